@@ -1,0 +1,6 @@
+package config
+
+// Checkpoints is the [checkpoints] section.
+type Checkpoints struct{}
+
+func (Checkpoints) check(*problems) {}

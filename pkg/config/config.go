@@ -1,0 +1,24 @@
+// Package config reads, checks and edits config.toml. Each section has its own
+// file here, with its keys and the checks on them. A zero value always means
+// the default, which the feature that reads the key applies.
+package config
+
+// Config is the content of config.toml.
+type Config struct {
+	// Model is the default: a profile's name, or "provider/model".
+	Model       string               `toml:"model"`
+	Profiles    map[string]Profile   `toml:"profiles"`
+	Providers   map[string]Provider  `toml:"providers"`
+	Models      map[string]ModelInfo `toml:"models"`
+	Local       Local                `toml:"local"`
+	Policy      Policy               `toml:"policy"`
+	Sandbox     Sandbox              `toml:"sandbox"`
+	Checkpoints Checkpoints          `toml:"checkpoints"`
+}
+
+func (c *Config) check(p *problems) {
+	c.checkModels(p)
+	c.Policy.check(p)
+	c.Sandbox.check(p)
+	c.Checkpoints.check(p)
+}

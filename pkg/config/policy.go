@@ -1,0 +1,6 @@
+package config
+
+// Policy is the [policy] section.
+type Policy struct{}
+
+func (Policy) check(*problems) {}
