@@ -1,0 +1,139 @@
+package files
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+)
+
+// Pitfall 11.
+func TestEditChangesOnlyTheBytesMeant(t *testing.T) {
+	b := setup(t)
+	for _, c := range []struct{ file, old, now, want string }{
+		{"a\r\nb\r\nc\r\n", "a\nb\n", "a\nx\ny\nb\n", "a\r\nx\r\ny\r\nb\r\nc\r\n"},
+		{"a\r\nb\nc\r\nd\n", "a\nb\nc\nd", "A\nb\nC\nD", "A\r\nb\nC\r\nD\n"},
+		{"a\r\nb", "b", "b\nc", "a\r\nb\r\nc"},
+		{"a\nb\n", "a\r\nb", "x\r\nb", "x\nb\n"},
+		{"f {\n\tif x {  \n\t\ty\n\t}\n}\n", "    if x {\n        y\n    }", "    if x {\n        for {\n            z\n        }\n    }", "f {\n\tif x {  \n\t\tfor {\n\t\t\tz\n\t\t}\n\t}\n}\n"},
+		{"    a\n    b\n", "a\nb\n", "a\n  c\nb\n", "    a\n      c\n    b\n"},
+	} {
+		b.put("f", c.file)
+		b.ok("edit_file", edit("f", c.old, c.now))
+		b.holds("f", c.want)
+	}
+}
+
+// Pitfall 11.
+func TestMissShowsTheNearestText(t *testing.T) {
+	b := setup(t, "f", "one\n\treturn total + 1\nthree\n", "g", "aaa\nx\nx\n", "h.py", "if a:\n    b\nc\n")
+	b.fails("edit_file", edit("f", "  return total + 2", "x"), "line 2:\n\treturn total + 1\n")
+	b.fails("edit_file", edit("f", "  return total + 2", "x"), `with "\t", and old_text with "  "`)
+	b.fails("edit_file", edit("f", "zzzzzzzz", "x"), "Nothing in it is close")
+	b.fails("edit_file", edit("g", "aa", "b"), "2 places")
+	b.fails("edit_file", edit("g", "x", "y"), "line 2, 3")
+	b.fails("edit_file", edit("h.py", "  b\n  c", "  b\n  d"), "not in it")
+	b.fails("edit_file", args{"path": "g", "old_text": "aaa"}, "new_text")
+	b.ok("edit_file", args{"path": "g", "old_text": "x", "new_text": "", "replace_all": true})
+	b.holds("g", "aaa\n\n\n")
+}
+
+// Pitfall 12.
+func TestEncodingsSurvive(t *testing.T) {
+	b := setup(t)
+	for _, c := range []struct{ file, shown, want string }{
+		{"\xef\xbb\xbfé x\r\n", "é x\n", "\xef\xbb\xbfé ü\r\n"},
+		{"\xe9\x80 x\n", "é€ x\n", "\xe9\x80 \xfc\n"},
+		{"\xff\xfe\xe9\x00x\x00\r\x00\n\x00", "éx\n", "\xff\xfe\xe9\x00\xfc\x00\r\x00\n\x00"},
+		{"\x00a\x00b\x00x\x00\n", "abx\n", "\x00a\x00b\x00\xfc\x00\n"},
+		{"éé\xff x\n", "éé\ufffd x\n", "éé\xff ü\n"},
+	} {
+		changed := strings.Replace(c.shown, "x", "ü", 1)
+		b.put("f", c.file)
+		b.gives("read_file", args{"path": "f"}, c.shown)
+		b.ok("edit_file", edit("f", c.shown, changed))
+		b.holds("f", c.want)
+		b.put("f", c.file)
+		b.ok("write_file", args{"path": "f", "content": changed})
+		b.holds("f", c.want)
+	}
+	b.put("f", "caf\xe9")
+	b.fails("edit_file", edit("f", "caf", "日本"), "cannot hold")
+	b.holds("f", "caf\xe9")
+}
+
+// Pitfall 17.
+func TestMaskIsNeverWritten(t *testing.T) {
+	b := setup(t, "conf", "key=hunter22\n")
+	b.env.Unmask = func(text, original string) (string, error) {
+		if strings.Contains(text, "MASK") && !strings.Contains(original, "hunter22") {
+			return "", errors.New("a placeholder")
+		}
+		return strings.ReplaceAll(text, "MASK", "hunter22"), nil
+	}
+	b.ok("edit_file", edit("conf", "key=MASK", "token=MASK"))
+	b.holds("conf", "token=hunter22\n")
+	b.ok("write_file", args{"path": "conf", "content": "a=MASK\n"})
+	b.holds("conf", "a=hunter22\n")
+	b.fails("write_file", args{"path": "other", "content": "MASK"}, "a placeholder")
+}
+
+func TestMissInHiddenFileWaitsForTheGate(t *testing.T) {
+	b := setup(t, ".env", "PASSWORD=swordfish\n")
+	b.env.Hidden = func(string) bool { return true }
+	action, err := b.prepare("edit_file", edit(".env", "PASSWORD=x", "y"))
+	if err != nil || len(action.Effects.Reads) != 1 {
+		t.Fatalf("Prepare gave %+v, %v; want an action that reads the file", action, err)
+	}
+	b.fails("edit_file", edit(".env", "PASSWORD=x", "y"), "not in it")
+}
+
+func TestWriteKeepsModeAndLeavesNothingBehind(t *testing.T) {
+	b := setup(t, "d/run", "a\n")
+	must(t, os.Chmod(b.path("d/run"), 0o751))
+	action, err := b.prepare("write_file", args{"path": "d/run", "content": "b\n"})
+	must(t, err)
+	if d := action.Diffs[0]; !strings.Contains(d.Unified, "-a\n+b\n") || d.Added != 1 || d.Removed != 1 || d.Created {
+		t.Errorf("preview is %+v", d)
+	}
+	b.holds("d/run", "a\n")
+	_, err = b.run(action, nil)
+	must(t, err)
+	if info, _ := os.Stat(b.path("d/run")); info.Mode().Perm() != 0o751 {
+		t.Errorf("mode is %v", info.Mode())
+	}
+	b.gives("write_file", args{"path": "d/e/new", "content": ""}, "Created d/e/new (+0 -0).")
+	b.gives("list_files", args{}, "d/\nd/e/\nd/e/new\nd/run\n")
+	must(t, os.Chmod(b.path("d/run"), 0o444))
+	b.fails("write_file", args{"path": "d/run", "content": ""}, "read-only")
+}
+
+func TestFileChangedSincePrepareIsRefused(t *testing.T) {
+	b := setup(t, "old", "a")
+	for _, name := range []string{"old", "new"} {
+		action, err := b.prepare("write_file", args{"path": name, "content": "ours"})
+		b.put(name, "theirs")
+		if _, err = b.run(action, err); err == nil || !strings.Contains(err.Error(), "read it again") {
+			t.Errorf("%s: got %v", name, err)
+		}
+		b.holds(name, "theirs")
+	}
+}
+
+func FuzzMatch(f *testing.F) {
+	f.Add("\ta\n\t\tb\n", "  a\n    b", "  a\n      c")
+	f.Add("a\n\nb", "a \n\n", "\n x")
+	f.Fuzz(func(t *testing.T, view, old, now string) {
+		if old == "" {
+			return
+		}
+		spans, _, _ := match(view, old, now, true)
+		end := 0
+		for _, s := range spans {
+			if s.Start < end || squash(view[s.Start:s.End]) != squash(old) || squash(s.New) != squash(now) {
+				t.Fatalf("bad span %+v", s)
+			}
+			end = s.End
+		}
+	})
+}

@@ -1,0 +1,26 @@
+package files
+
+import "time"
+
+const (
+	// MaxPageBytes is the most text that one call to read_file, list_files or
+	// search_files returns. The result says how to get the rest.
+	MaxPageBytes = 28 << 10
+	// MaxReadBytes is the largest file that read_file opens or search_files searches.
+	MaxReadBytes = 80 << 20
+	// MaxEditBytes is the largest file that write_file or edit_file changes or makes.
+	MaxEditBytes = 16 << 20
+	// MaxImageBytes is the largest image that read_file shows to a model: 5 MB
+	// once it is encoded for the provider.
+	MaxImageBytes = 3_750_000
+	// MaxImageSide is the greatest width or height, in pixels, of an image that
+	// read_file shows to a model.
+	MaxImageSide = 8000
+	// MaxListed is the most paths that list_files returns.
+	MaxListed = 1000
+	// MaxMatches is the most matching lines that search_files returns.
+	MaxMatches = 200
+	// MaxWalkTime is how long list_files and search_files look before they
+	// return what they have found.
+	MaxWalkTime = 30 * time.Second
+)

@@ -1,0 +1,135 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/palyra/palyra/pkg/rootfs"
+	"github.com/palyra/palyra/pkg/tool"
+)
+
+// A place is a path that was found to lie in a folder that the call may use.
+// It holds no symlink, and whatever uses it follows none.
+type place struct {
+	root, rel string
+	abs       string
+	// name is how the model is told of it.
+	name string
+}
+
+func locateForReading(env *tool.Env, path string) (place, error) {
+	return locate(env, path, env.Artifacts)
+}
+
+// locate finds path in the workspace, or in the folder also.
+func locate(env *tool.Env, path, also string) (place, error) {
+	switch {
+	case len(env.Roots) == 0:
+		return place{}, errors.New("this session has no workspace, so it has no files")
+	case path == "":
+		return place{}, errors.New("path is empty: name a file in the workspace")
+	case strings.ContainsRune(path, 0):
+		return place{}, errors.New("path holds a NUL character")
+	}
+	abs, err := resolve(absolute(env.Roots[0], path))
+	if err != nil {
+		return place{}, fmt.Errorf("%s: %w", path, err)
+	}
+	roots := env.Roots
+	if also != "" {
+		if resolved, err := resolve(also); err == nil {
+			roots = append(roots[:len(roots):len(roots)], resolved)
+		}
+	}
+	for _, root := range roots {
+		if rel, inside := rootfs.Rel(root, abs); inside {
+			return place{root: root, rel: rel, abs: abs, name: shown(env, abs)}, nil
+		}
+	}
+	return place{}, fmt.Errorf("%s is outside the workspace, or a link that leads out of it: use a path in %s", path, strings.Join(env.Roots, " or "))
+}
+
+// absolute does not clean the path, because ".." after a symlink is the
+// parent of the link's target.
+func absolute(base, path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return home + path[1:]
+		}
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return base + string(filepath.Separator) + path
+}
+
+// resolve follows every symlink in a path whose end need not exist.
+func resolve(path string) (string, error) {
+	const maxLinks = 40
+	at := filepath.VolumeName(path) + string(filepath.Separator)
+	rest := filepath.ToSlash(path[len(filepath.VolumeName(path)):])
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(at, name)
+		target, err := os.Readlink(next)
+		if err != nil {
+			at = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", errors.New("its symlinks form a loop")
+		}
+		if volume := filepath.VolumeName(target); filepath.IsAbs(target) {
+			at, target = volume+string(filepath.Separator), target[len(volume):]
+		}
+		rest = filepath.ToSlash(target) + "/" + rest
+	}
+	return at, nil
+}
+
+func shown(env *tool.Env, abs string) string {
+	if rel, inside := rootfs.Rel(env.Roots[0], abs); inside {
+		return filepath.ToSlash(rel)
+	}
+	return abs
+}
+
+func hidden(env *tool.Env, abs string) bool { return env.Hidden != nil && env.Hidden(abs) }
+
+func (p place) read(limit int64) ([]byte, fs.FileInfo, error) {
+	dir, err := rootfs.OpenDir(p.root, filepath.Dir(p.rel))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer dir.Close()
+	return rootfs.Read(dir, filepath.Base(p.rel), limit)
+}
+
+func (p place) isDir() bool {
+	dir, err := rootfs.OpenDir(p.root, p.rel)
+	if err == nil {
+		dir.Close()
+	}
+	return err == nil
+}
+
+// explain turns a failure to reach p into advice for the model.
+func (p place) explain(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s does not exist: list_files shows what does", p.name)
+	case errors.Is(err, rootfs.ErrNotRegular) && p.isDir():
+		return fmt.Errorf("%s is a folder: list_files shows what is in it", p.name)
+	case errors.Is(err, rootfs.ErrNotRegular):
+		return fmt.Errorf("%s is not a regular file, but a pipe, socket, device or new link", p.name)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", p.name, err)
+}
