@@ -1,0 +1,130 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+)
+
+const (
+	helperName    = "palyra-sandbox"
+	namespacesArg = "namespaces"
+	controlFD     = 3
+	// termGrace lets a command tidy up, as git does its locks, before it is killed.
+	termGrace = 500 * time.Millisecond
+)
+
+// RunHelper returns at once, unless this process was started as the sandbox's
+// helper. Call it first in main, and in TestMain.
+func RunHelper() {
+	if len(os.Args) == 0 || os.Args[0] != helperName {
+		return
+	}
+	control, err := unixConn(controlFD)
+	if err != nil {
+		os.Exit(2)
+	}
+	// Only the daemon ends the helper. Ignoring the signals instead would be
+	// inherited by commands.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	h := &helper{family: newFamily()}
+	err = h.confiner.setUp(slices.Contains(os.Args, namespacesArg))
+	writeReply(control, reply{}, err)
+	for err == nil {
+		err = h.accept(control)
+	}
+	h.family.endAll()
+	syscall.Exit(0) // os.Exit would run a test binary's exit hooks
+}
+
+// helper is the state of the helper process.
+type helper struct {
+	family   *family
+	confiner confiner
+}
+
+func (h *helper) accept(control *net.UnixConn) error {
+	oob := make([]byte, syscall.CmsgSpace(2*4))
+	_, n, _, _, err := control.ReadMsgUnix(make([]byte, 1), oob)
+	if err != nil {
+		return err
+	}
+	messages, err := syscall.ParseSocketControlMessage(oob[:n])
+	if err != nil || len(messages) != 1 {
+		return io.EOF
+	}
+	fds, err := syscall.ParseUnixRights(&messages[0])
+	if err != nil || len(fds) != 2 {
+		return errors.New("the daemon sent no command")
+	}
+	go h.serve(fds[0], os.NewFile(uintptr(fds[1]), "output"))
+	return nil
+}
+
+// serve runs one command, from its request to its last reply.
+func (h *helper) serve(socket int, output *os.File) {
+	defer output.Close()
+	conn, err := unixConn(socket)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	var req request
+	if json.NewDecoder(conn).Decode(&req) != nil {
+		return
+	}
+	m, err := h.start(req, output)
+	if err != nil {
+		writeReply(conn, reply{}, err)
+		return
+	}
+	output.Close()
+	writeReply(conn, reply{PID: m.pid}, nil)
+	go func() {
+		_, _ = io.Copy(io.Discard, conn)
+		h.family.signal(m, syscall.SIGTERM)
+		select {
+		case <-m.exited:
+		case <-time.After(termGrace):
+			h.family.signal(m, syscall.SIGKILL)
+		}
+	}()
+	<-m.exited
+	writeReply(conn, reply{Code: m.code, Leftovers: h.family.sweep(m.pid)}, nil)
+}
+
+func (h *helper) start(req request, output *os.File) (m *member, err error) {
+	spawn := func(argv []string) (err error) {
+		m, err = h.family.spawn(argv, &syscall.ProcAttr{
+			Dir:   req.Dir,
+			Env:   req.Env,
+			Files: []uintptr{0, output.Fd(), output.Fd()}, // our stdin is /dev/null
+			Sys:   &syscall.SysProcAttr{Setsid: true},
+		})
+		runtime.KeepAlive(output)
+		return err
+	}
+	if req.Plan == nil {
+		err = spawn(req.Argv)
+	} else {
+		err = h.confiner.confine(req.Plan, req.Argv, spawn)
+	}
+	return m, err
+}
+
+// writeReply ignores failure: a daemon that has gone is noticed by reading.
+func writeReply(conn *net.UnixConn, r reply, err error) {
+	if err != nil {
+		r.Error = err.Error()
+	}
+	_ = json.NewEncoder(conn).Encode(r)
+}

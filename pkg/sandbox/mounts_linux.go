@@ -1,0 +1,286 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	writable = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	readOnly = writable | unix.MOUNT_ATTR_RDONLY
+	device   = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY
+)
+
+// maskText is what a masked file holds. Most formats take it as a comment.
+const maskText = "# " + MaskNotice + "\n"
+
+// tree builds a root folder that holds only what a plan names. What is not in
+// it cannot be read, changed or connected to.
+type tree struct {
+	root int
+	// skeletons are the tmpfs mounts that become read-only once all is in place.
+	skeletons []int
+	open      []int
+}
+
+// step puts something at a path of the tree.
+type step struct {
+	path string
+	do   func(path string) error
+}
+
+// buildMounts moves this thread into a new mount namespace, laid out by p, and
+// returns the namespace.
+func buildMounts(p *plan) (*os.File, error) {
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return nil, fmt.Errorf("make a mount namespace: %w", err)
+	}
+	t := &tree{}
+	defer func() {
+		for _, fd := range t.open {
+			unix.Close(fd)
+		}
+	}()
+	if err := t.plant(); err != nil {
+		return nil, fmt.Errorf("make a root folder: %w", err)
+	}
+	for _, s := range t.steps(p) {
+		if err := s.do(s.path); err != nil {
+			return nil, fmt.Errorf("mount %s: %w", s.path, err)
+		}
+	}
+	if err := t.pivot(); err != nil {
+		return nil, fmt.Errorf("change the root folder: %w", err)
+	}
+	return os.Open("/proc/thread-self/ns/mnt")
+}
+
+// plant mounts the empty tree on top of the old root. Paths from this thread's
+// root still lead into the old one, beneath it.
+func (t *tree) plant() (err error) {
+	if t.root, err = t.newFS("tmpfs", "mode", "755"); err != nil {
+		return err
+	}
+	t.skeletons = append(t.skeletons, t.root)
+	if err := unix.MoveMount(t.root, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
+		return err
+	}
+	fd, err := unix.Openat(t.root, ".masked", unix.O_CREAT|unix.O_WRONLY|unix.O_CLOEXEC, 0o444)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	_, err = unix.Write(fd, []byte(maskText))
+	return err
+}
+
+func (t *tree) pivot() error {
+	for _, fd := range t.skeletons {
+		if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: readOnly}); err != nil {
+			return err
+		}
+	}
+	if err := unix.Fchdir(t.root); err != nil {
+		return err
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return err
+	}
+	return unix.Unmount(".", unix.MNT_DETACH)
+}
+
+// steps lists the mounts, outer ones first.
+func (t *tree) steps(p *plan) []step {
+	var steps []step
+	add := func(do func(string) error, paths ...string) {
+		for _, path := range paths {
+			steps = append(steps, step{path, do})
+		}
+	}
+	add(t.fresh("proc"), "/proc")
+	add(t.fresh("tmpfs", "size", "512m"), "/dev/shm")
+	add(t.fresh("devpts", "ptmxmode", "666"), "/dev/pts")
+	add(t.bind("", device), under("/dev", devices)...)
+	if p.Tmp != "" && !slices.Contains(p.Write, "/tmp") {
+		add(t.bind(p.Tmp, writable), "/tmp")
+		add(t.skeleton, foldersOfTmp(slices.Concat(p.Read, p.Write))...)
+	}
+	add(t.bind("", readOnly), p.Read...)
+	add(t.bind("", writable), slices.Concat(p.Write, pins(p))...)
+	add(t.bind("", readOnly), p.Freeze...)
+	add(t.hide(p.GitWrite), slices.Concat(p.Hide, p.Mask)...)
+	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(len(a.path), len(b.path)) })
+	for _, link := range append([][2]string{
+		{"/dev/fd", "/proc/self/fd"}, {"/dev/stdin", "fd/0"}, {"/dev/stdout", "fd/1"}, {"/dev/stderr", "fd/2"}, {"/dev/ptmx", "pts/ptmx"},
+	}, p.Links...) {
+		add(t.link(link[1]), link[0])
+	}
+	return steps
+}
+
+// foldersOfTmp lists the folders directly in /tmp that lead to one of paths.
+// Each gets a skeleton, so that commands cannot move or fill it.
+func foldersOfTmp(paths []string) []string {
+	var folders []string
+	for _, path := range paths {
+		rest, inTmp := strings.CutPrefix(path, "/tmp/")
+		if first, _, deeper := strings.Cut(rest, "/"); inTmp && deeper && !slices.Contains(folders, "/tmp/"+first) {
+			folders = append(folders, "/tmp/"+first)
+		}
+	}
+	return folders
+}
+
+// pins lists the writable folders above a hidden path. A mount point cannot be
+// renamed, so commands cannot move the path away and put their own in its place.
+func pins(p *plan) []string {
+	var pins []string
+	for _, path := range p.Hide {
+		for dir := filepath.Dir(path); WithinAny(p.Write, dir) && !slices.Contains(p.Write, dir); dir = filepath.Dir(dir) {
+			if !slices.Contains(pins, dir) && !WithinAny(p.Hide, dir) {
+				pins = append(pins, dir)
+			}
+		}
+	}
+	return pins
+}
+
+func (t *tree) newFS(kind string, options ...string) (int, error) {
+	config, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(config)
+	for i := 0; i < len(options); i += 2 {
+		if err := unix.FsconfigSetString(config, options[i], options[i+1]); err != nil {
+			return -1, err
+		}
+	}
+	if err := unix.FsconfigCreate(config); err != nil {
+		return -1, err
+	}
+	fd, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID)
+	if err == nil {
+		t.open = append(t.open, fd)
+	}
+	return fd, err
+}
+
+func (t *tree) fresh(kind string, options ...string) func(string) error {
+	return func(path string) error {
+		fd, err := t.newFS(kind, options...)
+		if err != nil {
+			return err
+		}
+		return t.attach(fd, path, true)
+	}
+}
+
+func (t *tree) skeleton(path string) error {
+	err := t.fresh("tmpfs", "mode", "755")(path)
+	t.skeletons = append(t.skeletons, t.open[len(t.open)-1])
+	return err
+}
+
+// bind shows source, or the path itself if source is empty. One that has gone is left out.
+func (t *tree) bind(source string, attrs uint64) func(string) error {
+	return func(path string) error {
+		err := t.clone(unix.AT_FDCWD, cmp.Or(source, path), path, attrs)
+		if isGone(err) {
+			return nil
+		}
+		return err
+	}
+}
+
+func isGone(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EACCES)
+}
+
+func (t *tree) clone(dir int, source, path string, attrs uint64) error {
+	handle, isDir, err := openExact(dir, source)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(handle)
+	fd, err := unix.OpenTree(handle, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	attr := &unix.MountAttr{Attr_set: attrs, Propagation: unix.MS_PRIVATE}
+	if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, attr); err != nil {
+		return err
+	}
+	return t.attach(fd, path, isDir)
+}
+
+// hide covers a path, if the tree has it. Where git may commit, a file becomes
+// a dead device, which git will not take for the file's new content.
+func (t *tree) hide(gitWrite bool) func(string) error {
+	return func(path string) error {
+		fd, isDir, err := openExact(t.root, path[1:])
+		if isGone(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		unix.Close(fd)
+		switch {
+		case isDir:
+			return t.skeleton(path)
+		case gitWrite:
+			return t.clone(unix.AT_FDCWD, "/dev/null", path, readOnly)
+		}
+		return t.clone(t.root, ".masked", path, readOnly)
+	}
+}
+
+// link makes a symlink, unless a mount has brought something of that name along.
+func (t *tree) link(target string) func(string) error {
+	return func(path string) error {
+		if dir, err := t.reach(filepath.Dir(path), true); err == nil {
+			_ = unix.Symlinkat(target, dir, filepath.Base(path))
+			unix.Close(dir)
+		}
+		return nil
+	}
+}
+
+func (t *tree) attach(mount int, path string, isDir bool) error {
+	target, err := t.reach(path, isDir)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	return unix.MoveMount(mount, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+}
+
+// reach opens a path of the tree, and makes it first if need be.
+func (t *tree) reach(path string, isDir bool) (int, error) {
+	fd, _, err := openExact(t.root, "."+path)
+	if !errors.Is(err, unix.ENOENT) {
+		return fd, err
+	}
+	parent, err := t.reach(filepath.Dir(path), true)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(parent)
+	if isDir {
+		err = unix.Mkdirat(parent, filepath.Base(path), 0o755)
+	} else {
+		err = unix.Mknodat(parent, filepath.Base(path), unix.S_IFREG|0o444, 0)
+	}
+	if err == nil {
+		fd, _, err = openExact(parent, filepath.Base(path))
+	}
+	return fd, err
+}

@@ -1,0 +1,28 @@
+//go:build !linux && !darwin
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+)
+
+var errUnsupported = errors.New("commands cannot run on " + runtime.GOOS + ": use Linux (WSL 2 on Windows) or macOS")
+
+// RunHelper returns at once: this system has no helper.
+func RunHelper() {}
+
+func probeConfinement() (int, error) { return 0, errUnsupported }
+func probeNamespaces() error         { return errUnsupported }
+func gaps(Level, int) []string       { return nil }
+
+type launcher struct{ namespaces bool }
+
+func (*launcher) close()                         {}
+func (*launcher) launch(request) (*child, error) { return nil, errUnsupported }
+
+type child struct{}
+
+func (*child) follow(context.Context, io.Writer) (Exit, error) { return Exit{}, errUnsupported }
