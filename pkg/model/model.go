@@ -91,6 +91,9 @@ type Request struct {
 	CacheKey string
 	// MaxOutputTokens lowers the model's own limit. Zero keeps that limit.
 	MaxOutputTokens int
+	// Turn is how many assistant turns the session has had. It picks the line
+	// of a replay file.
+	Turn int
 }
 
 // Stop says why a model ended its turn.

@@ -1,0 +1,81 @@
+package model
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/palyra/palyra/pkg/config"
+)
+
+// protocol is one wire protocol. Adapters only translate: repair comes before
+// them, and deadlines and retries go around them.
+type protocol interface {
+	path() string
+	encode(*prompt) (json.RawMessage, origins)
+	decoder(*prompt, *draft) decoder
+}
+
+// decoder reads one response into a draft.
+type decoder interface {
+	// event takes the next event, and says whether it was the last.
+	event(data gjson.Result) (last bool, err *Error)
+	// finish is called once the stream is over, unless an event failed.
+	finish() *Error
+}
+
+func protocolNamed(name string) protocol {
+	switch name {
+	case "anthropic":
+		return anthropic{}
+	case "responses":
+		return responses{}
+	}
+	return chat{}
+}
+
+// prompt is a Request made ready for one model.
+type prompt struct {
+	request   Request
+	model     string // the provider's id for it
+	info      Info
+	system    string
+	turns     []turn
+	tools     []ToolSpec
+	maxOutput int // zero if nobody chose one
+	effort    string
+	budget    int
+	quirks    []config.Quirk
+}
+
+func (p *prompt) has(q config.Quirk) bool { return slices.Contains(p.quirks, q) }
+
+// cacheKey is within the 64 characters that OpenAI allows.
+func (p *prompt) cacheKey() string {
+	switch key := p.request.CacheKey; {
+	case !p.has(config.PromptCacheKey):
+		return ""
+	case len(key) > 64:
+		return digest(key, 64)
+	default:
+		return key
+	}
+}
+
+// cacheControl marks the end of a prefix for Anthropic's models to cache.
+type cacheControl struct {
+	Type string `json:"type"`
+}
+
+func cacheMark() *cacheControl { return &cacheControl{Type: "ephemeral"} }
+
+// failureText marks a failed result, for protocols that have no flag for it.
+func failureText(r *ToolResult) string {
+	if r.IsError {
+		return "Error: " + r.Text
+	}
+	return r.Text
+}
+
+func errCut() *Error { return transient("the stream ended before the answer did") }
