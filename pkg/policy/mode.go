@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/palyra/palyra/pkg/sandbox"
+)
+
+// Mode says what runs unasked. The empty mode is Auto.
+type Mode string
+
+// The approval modes. docs/policy.md has the table.
+const (
+	Deny  Mode = "deny"
+	Ask   Mode = "ask"
+	Auto  Mode = "auto"
+	Allow Mode = "allow"
+)
+
+// ParseMode reads a mode's name. "plan" is another name for Deny.
+func ParseMode(name string) (Mode, error) {
+	switch mode := Mode(strings.ToLower(strings.TrimSpace(name))); mode {
+	case Deny, Ask, Auto, Allow:
+		return mode, nil
+	case "":
+		return Auto, nil
+	case "plan":
+		return Deny, nil
+	}
+	return "", fmt.Errorf("%q is not an approval mode: use auto, ask, deny or allow", name)
+}
+
+// LooserThan reports whether m lets more run unasked than other does.
+func (m Mode) LooserThan(other Mode) bool { return m.looseness() > other.looseness() }
+
+func (m Mode) looseness() int {
+	if m == "" {
+		m = Auto
+	}
+	return slices.Index([]Mode{Deny, Ask, Auto, Allow}, m)
+}
+
+// EffectiveMode returns the mode that holds, and why if it is not the one asked
+// for. Auto rests on the sandbox and on undo, and falls to Ask without either.
+func EffectiveMode(mode Mode, level sandbox.Level, noUndo bool) (_ Mode, why string) {
+	switch {
+	case mode.looseness() < 0:
+		return Deny, fmt.Sprintf("%q is not an approval mode", mode)
+	case mode != Auto && mode != "":
+		return mode, ""
+	case level == sandbox.None:
+		return Ask, "there is no sandbox"
+	case noUndo:
+		return Ask, "changes here cannot be undone"
+	}
+	return Auto, ""
+}

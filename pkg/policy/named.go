@@ -1,0 +1,101 @@
+package policy
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/palyra/palyra/pkg/sandbox"
+)
+
+// namedFiles judges the sensitive files, and those under a deny or ask rule,
+// that a step visibly names. The sandbox answers for those that it does not.
+func (l *lineJudge) namedFiles(st step) {
+	words, access := fileWords(st)
+	for _, w := range words {
+		files, _ := w.files(st.dirs, l.script.local)
+		for _, file := range files {
+			if len(l.parts) >= MaxParts {
+				l.script.broken = tooManyParts()
+				return
+			}
+			// A word such as "user.key" or "fix .env" need not be a file at all.
+			if _, err := os.Lstat(file); err != nil && l.script.local && st.access == "" && (w.pattern != "" || access == Read || strings.ContainsAny(w.text, " \n")) {
+				continue
+			}
+			l.namedFile(file, access, st)
+		}
+	}
+}
+
+func (l *lineJudge) namedFile(file string, access Access, st step) {
+	p := l.file(file, access)
+	if access == Write && st.access == "" && !isWriter(st.words) {
+		// What an unknown program does with a file is unknown. Where mounts keep it
+		// from writing, or the file is not sensitive, only its reading counts.
+		if _, err := os.Lstat(file); err != nil && l.script.local && !sandbox.RunsLater(file) {
+			return
+		}
+		if p.Rule != ruleRunsLater || l.Sandbox == sandbox.Full && !l.leaving {
+			p = l.file(file, Read)
+		}
+	}
+	credential, runsLater := isCredential(file), Access(p.Kind) == Write && sandbox.RunsLater(file)
+	restricted := p.Verdict != Allowed && !strings.HasPrefix(p.Rule, "builtin:")
+	// Approval would not open a file outside the workspace to a sandboxed command,
+	// and it is shut already.
+	reachable := l.unconfined || sandbox.WithinAny(l.Roots, file) && !l.isOwn(file)
+	if !restricted && !(reachable && (credential || runsLater || l.isOwn(file))) {
+		return
+	}
+	if reachable {
+		l.permit.Credentials = l.permit.Credentials || credential
+		l.permit.GitWrite = l.permit.GitWrite || runsLater
+	}
+	if !slices.ContainsFunc(l.parts, func(seen Part) bool { return seen.Kind == p.Kind && seen.Text == p.Text }) {
+		l.add(p)
+	}
+}
+
+// fileWords returns the words of a step that may be files, and the most that it may do to them.
+func fileWords(st step) ([]word, Access) {
+	if st.access != "" || len(st.words) == 0 {
+		return st.words, st.access
+	}
+	if st.wrapper {
+		return nil, Read
+	}
+	if r, ok := readsOnly(st.words); ok && r.names {
+		return nil, Read
+	} else if ok {
+		return r.files, Read
+	}
+	var words []word
+	for i, w := range st.words {
+		if i == 0 && !strings.Contains(w.text, "/") || i > 0 && isExclusion(st.words[i-1].text) {
+			continue
+		}
+		if name, value, ok := strings.Cut(w.text, "="); ok && w.plain() { // --file=PATH, if=PATH
+			if isExclusion(name) {
+				continue
+			}
+			w.text = value
+		}
+		if w.text = strings.TrimPrefix(w.text, "@"); !w.option() && w.text != "" {
+			words = append(words, w)
+		}
+	}
+	return words, Write
+}
+
+// isExclusion reports whether an option's value is a name to match, and not a file to open.
+func isExclusion(option string) bool {
+	return has("--exclude --exclude-dir --ignore --glob -name -iname -path -m --message", option)
+}
+
+// isWriter reports whether a command is known to change the files that it names.
+func isWriter(words []word) bool {
+	name := nameOf(words)
+	return has("cp mv rm rmdir ln tee touch chmod chown install mkdir truncate dd patch rsync", name) ||
+		has("sed perl", name) && hasOption(words[1:], "-i", false)
+}
