@@ -1,0 +1,30 @@
+package shell
+
+import "time"
+
+const (
+	// MaxCommandBytes is the length of a command line. Write a longer script to
+	// a file and run that.
+	MaxCommandBytes = 100 << 10
+
+	// DefaultTimeout is how long a command may run if it names no timeout. A
+	// background job has none.
+	DefaultTimeout = 2 * time.Minute
+
+	// MaxTimeout is the longest timeout that a command may name.
+	MaxTimeout = 24 * time.Hour
+
+	// MaxSessionJobs is how many background jobs one session may have running.
+	MaxSessionJobs = 8
+
+	// MaxJobs is how many background jobs may run at once, in all sessions. As
+	// many ended ones are remembered.
+	MaxJobs = 64
+
+	// MaxJobOutput is how much unread output a background job keeps. Older
+	// output is dropped, and the next read says how much.
+	MaxJobOutput = 64 << 10
+
+	// MaxJobWait is how long one read may wait for a background job to end.
+	MaxJobWait = 10 * time.Minute
+)
