@@ -14,6 +14,8 @@ type Config struct {
 	Policy      Policy               `toml:"policy"`
 	Sandbox     Sandbox              `toml:"sandbox"`
 	Checkpoints Checkpoints          `toml:"checkpoints"`
+	Daemon      Daemon               `toml:"daemon"`
+	Run         Run                  `toml:"run"`
 }
 
 func (c *Config) check(p *problems) {
@@ -21,4 +23,6 @@ func (c *Config) check(p *problems) {
 	c.Policy.check(p)
 	c.Sandbox.check(p)
 	c.Checkpoints.check(p)
+	c.Daemon.check(p)
+	c.Run.check(p)
 }

@@ -3713,7 +3713,9 @@ func (x *JournalEvent) GetSkipped() uint64 {
 type ModelMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its blocks, in order.
-	Parts         []*ModelPart `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
+	Parts []*ModelPart `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
+	// Why it ended: end, tools, max_tokens, pause or refusal.
+	Stop          string `protobuf:"bytes,2,opt,name=stop,proto3" json:"stop,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3753,6 +3755,13 @@ func (x *ModelMessage) GetParts() []*ModelPart {
 		return x.Parts
 	}
 	return nil
+}
+
+func (x *ModelMessage) GetStop() string {
+	if x != nil {
+		return x.Stop
+	}
+	return ""
 }
 
 // One block of a ModelMessage.
@@ -3970,7 +3979,17 @@ type StoredRun struct {
 	// The cost of its calls whose price is known.
 	KnownUsd float64 `protobuf:"fixed64,8,opt,name=known_usd,json=knownUsd,proto3" json:"known_usd,omitempty"`
 	// What to tell the user when it starts.
-	Notices       []string `protobuf:"bytes,9,rep,name=notices,proto3" json:"notices,omitempty"`
+	Notices []string `protobuf:"bytes,9,rep,name=notices,proto3" json:"notices,omitempty"`
+	// What the daemon adds to its prompt for the model.
+	Context string `protobuf:"bytes,10,opt,name=context,proto3" json:"context,omitempty"`
+	// It must end as aborted, whatever happens next.
+	AbortRequested bool `protobuf:"varint,11,opt,name=abort_requested,json=abortRequested,proto3" json:"abort_requested,omitempty"`
+	// A daemon that was stopping left it in good order.
+	Suspended bool `protobuf:"varint,12,opt,name=suspended,proto3" json:"suspended,omitempty"`
+	// The run at the top of its delegations; itself, if none.
+	RootRunId *CanonicalId `protobuf:"bytes,13,opt,name=root_run_id,json=rootRunId,proto3" json:"root_run_id,omitempty"`
+	// That run's session, which owns its grants and its changes to files.
+	RootSessionId *CanonicalId `protobuf:"bytes,14,opt,name=root_session_id,json=rootSessionId,proto3" json:"root_session_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4064,6 +4083,41 @@ func (x *StoredRun) GetKnownUsd() float64 {
 func (x *StoredRun) GetNotices() []string {
 	if x != nil {
 		return x.Notices
+	}
+	return nil
+}
+
+func (x *StoredRun) GetContext() string {
+	if x != nil {
+		return x.Context
+	}
+	return ""
+}
+
+func (x *StoredRun) GetAbortRequested() bool {
+	if x != nil {
+		return x.AbortRequested
+	}
+	return false
+}
+
+func (x *StoredRun) GetSuspended() bool {
+	if x != nil {
+		return x.Suspended
+	}
+	return false
+}
+
+func (x *StoredRun) GetRootRunId() *CanonicalId {
+	if x != nil {
+		return x.RootRunId
+	}
+	return nil
+}
+
+func (x *StoredRun) GetRootSessionId() *CanonicalId {
+	if x != nil {
+		return x.RootSessionId
 	}
 	return nil
 }
@@ -4347,9 +4401,10 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\v2\x17.palyra.v1.ModelMessageR\amessage\x12\x16\n" +
 	"\x06sealed\x18\x03 \x01(\fR\x06sealed\x12\x18\n" +
 	"\acontext\x18\x04 \x01(\tR\acontext\x12\x18\n" +
-	"\askipped\x18\x05 \x01(\x04R\askipped\":\n" +
+	"\askipped\x18\x05 \x01(\x04R\askipped\"N\n" +
 	"\fModelMessage\x12*\n" +
-	"\x05parts\x18\x01 \x03(\v2\x14.palyra.v1.ModelPartR\x05parts\"\x8b\x01\n" +
+	"\x05parts\x18\x01 \x03(\v2\x14.palyra.v1.ModelPartR\x05parts\x12\x12\n" +
+	"\x04stop\x18\x02 \x01(\tR\x04stop\"\x8b\x01\n" +
 	"\tModelPart\x12\x14\n" +
 	"\x04text\x18\x01 \x01(\tH\x00R\x04text\x12\x1c\n" +
 	"\bthinking\x18\x02 \x01(\tH\x00R\bthinking\x12*\n" +
@@ -4361,7 +4416,7 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\awire_id\x18\x02 \x01(\tR\x06wireId\x12\x12\n" +
 	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x14\n" +
 	"\x05input\x18\x04 \x01(\tR\x05input\x12\x1c\n" +
-	"\tmalformed\x18\x05 \x01(\tR\tmalformed\"\xfb\x02\n" +
+	"\tmalformed\x18\x05 \x01(\tR\tmalformed\"\xd4\x04\n" +
 	"\tStoredRun\x12/\n" +
 	"\arequest\x18\x01 \x01(\v2\x15.palyra.v1.RunRequestR\arequest\x12E\n" +
 	"\vkey_digests\x18\x02 \x03(\v2$.palyra.v1.StoredRun.KeyDigestsEntryR\n" +
@@ -4372,7 +4427,13 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\rcontinuations\x18\x06 \x01(\x05R\rcontinuations\x12\x18\n" +
 	"\acrashes\x18\a \x01(\x05R\acrashes\x12\x1b\n" +
 	"\tknown_usd\x18\b \x01(\x01R\bknownUsd\x12\x18\n" +
-	"\anotices\x18\t \x03(\tR\anotices\x1a=\n" +
+	"\anotices\x18\t \x03(\tR\anotices\x12\x18\n" +
+	"\acontext\x18\n" +
+	" \x01(\tR\acontext\x12'\n" +
+	"\x0fabort_requested\x18\v \x01(\bR\x0eabortRequested\x12\x1c\n" +
+	"\tsuspended\x18\f \x01(\bR\tsuspended\x126\n" +
+	"\vroot_run_id\x18\r \x01(\v2\x16.palyra.v1.CanonicalIdR\trootRunId\x12>\n" +
+	"\x0froot_session_id\x18\x0e \x01(\v2\x16.palyra.v1.CanonicalIdR\rrootSessionId\x1a=\n" +
 	"\x0fKeyDigestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01*\x82\x01\n" +
@@ -4623,13 +4684,15 @@ var file_palyra_v1_common_proto_depIdxs = []int32{
 	12, // 84: palyra.v1.ModelCall.id:type_name -> palyra.v1.CanonicalId
 	19, // 85: palyra.v1.StoredRun.request:type_name -> palyra.v1.RunRequest
 	48, // 86: palyra.v1.StoredRun.key_digests:type_name -> palyra.v1.StoredRun.KeyDigestsEntry
-	52, // 87: palyra.v1.right:extendee -> google.protobuf.MethodOptions
-	0,  // 88: palyra.v1.right:type_name -> palyra.v1.Right
-	89, // [89:89] is the sub-list for method output_type
-	89, // [89:89] is the sub-list for method input_type
-	88, // [88:89] is the sub-list for extension type_name
-	87, // [87:88] is the sub-list for extension extendee
-	0,  // [0:87] is the sub-list for field type_name
+	12, // 87: palyra.v1.StoredRun.root_run_id:type_name -> palyra.v1.CanonicalId
+	12, // 88: palyra.v1.StoredRun.root_session_id:type_name -> palyra.v1.CanonicalId
+	52, // 89: palyra.v1.right:extendee -> google.protobuf.MethodOptions
+	0,  // 90: palyra.v1.right:type_name -> palyra.v1.Right
+	91, // [91:91] is the sub-list for method output_type
+	91, // [91:91] is the sub-list for method input_type
+	90, // [90:91] is the sub-list for extension type_name
+	89, // [89:90] is the sub-list for extension extendee
+	0,  // [0:89] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_common_proto_init() }

@@ -1,0 +1,67 @@
+// Package access says who is calling, and what they may do.
+package access
+
+import (
+	"context"
+	"slices"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+)
+
+// OwnerPrincipal is the principal of the token in Palyra's home.
+const OwnerPrincipal = "owner"
+
+// Caller is an authenticated principal. The zero Caller may do nothing.
+type Caller struct {
+	Principal string
+	Rights    []v1.Right
+}
+
+// Owner returns the caller who holds the token in Palyra's home.
+func Owner() Caller { return Caller{OwnerPrincipal, []v1.Right{v1.Right_RIGHT_ADMIN}} }
+
+// Has reports whether c holds a right. Admin includes every right that a token
+// can have, and run and approve each include read.
+func (c Caller) Has(right v1.Right) bool {
+	holds := func(r v1.Right) bool { return slices.Contains(c.Rights, r) }
+	switch right {
+	case v1.Right_RIGHT_UNSPECIFIED:
+		return false
+	case v1.Right_RIGHT_NODE:
+		return holds(right)
+	case v1.Right_RIGHT_READ:
+		return holds(right) || c.Has(v1.Right_RIGHT_RUN) || c.Has(v1.Right_RIGHT_APPROVE)
+	default:
+		return holds(right) || holds(v1.Right_RIGHT_ADMIN)
+	}
+}
+
+// Sees reports whether c may see what belongs to principal.
+func (c Caller) Sees(principal string) bool {
+	return c.Principal == principal || c.Has(v1.Right_RIGHT_ADMIN)
+}
+
+// Only returns the one principal whose records c may list, or "" for everyone's.
+func (c Caller) Only() string {
+	switch {
+	case c.Has(v1.Right_RIGHT_ADMIN):
+		return ""
+	case c.Principal == "":
+		return "\x00nobody"
+	default:
+		return c.Principal
+	}
+}
+
+type contextKey struct{}
+
+// With returns a context that carries c.
+func With(ctx context.Context, c Caller) context.Context {
+	return context.WithValue(ctx, contextKey{}, c)
+}
+
+// From returns the caller that ctx carries.
+func From(ctx context.Context) Caller {
+	c, _ := ctx.Value(contextKey{}).(Caller)
+	return c
+}

@@ -1,0 +1,111 @@
+// Package artifact keeps the files that belong to a session and are too big for
+// its journal: attachments, images, long output and downloads.
+package artifact
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/palyra/palyra/pkg/atomicfile"
+	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/ids"
+)
+
+const maxNameRunes = 48
+
+// Store is a folder with a subfolder for each session that has artifacts.
+type Store struct{ Root string }
+
+// Dir returns a session's folder, which may not exist.
+func (s Store) Dir(session ids.ID) string { return filepath.Join(s.Root, string(session)) }
+
+// Put saves data durably, under a name made of its hash and hint.
+func (s Store) Put(session ids.ID, hint string, data []byte) (name string, err error) {
+	if err := os.MkdirAll(s.Dir(session), 0o700); err != nil {
+		return "", err
+	}
+	sum := sha256.Sum256(data)
+	name = fmt.Sprintf("%x-%s", sum[:6], plainName(hint))
+	return name, atomicfile.Write(filepath.Join(s.Dir(session), name), data, 0o600)
+}
+
+func plainName(hint string) string {
+	name := []rune(strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '-' {
+			return r
+		}
+		return '_'
+	}, filepath.Base(hint)))
+	return string(name[max(0, len(name)-maxNameRunes):])
+}
+
+// Create starts an artifact that is written as a stream.
+func (s Store) Create(session ids.ID, name string) (*os.File, error) {
+	if err := os.MkdirAll(s.Dir(session), 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(filepath.Join(s.Dir(session), name), os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
+}
+
+// Open opens an artifact by a name that a caller gave.
+func (s Store) Open(session ids.ID, name string) (*os.File, error) {
+	f, err := os.OpenInRoot(s.Dir(session), name)
+	if err != nil {
+		return nil, fault.NotFound("the session has no artifact %q", name)
+	}
+	return f, nil
+}
+
+// Read returns an artifact whole.
+func (s Store) Read(session ids.ID, name string) ([]byte, error) {
+	return os.ReadFile(filepath.Join(s.Dir(session), filepath.Base(name)))
+}
+
+// List describes a session's artifacts, by name.
+func (s Store) List(session ids.ID) ([]fs.FileInfo, error) {
+	entries, err := os.ReadDir(s.Dir(session))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var all []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			all = append(all, info)
+		}
+	}
+	return all, err
+}
+
+// Share gives session to the artifacts of session from. Deleting either one
+// leaves the other's whole.
+func (s Store) Share(from, to ids.ID) error {
+	all, err := s.List(from)
+	if err != nil || len(all) == 0 {
+		return err
+	}
+	if err := os.MkdirAll(s.Dir(to), 0o700); err != nil {
+		return err
+	}
+	for _, info := range all {
+		if os.Link(filepath.Join(s.Dir(from), info.Name()), filepath.Join(s.Dir(to), info.Name())) == nil {
+			continue
+		}
+		data, err := s.Read(from, info.Name())
+		if err == nil {
+			err = atomicfile.Write(filepath.Join(s.Dir(to), info.Name()), data, 0o600)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return atomicfile.SyncDir(s.Dir(to))
+}
+
+// Delete removes a session's artifacts.
+func (s Store) Delete(session ids.ID) error { return os.RemoveAll(s.Dir(session)) }

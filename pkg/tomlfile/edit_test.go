@@ -1,0 +1,54 @@
+package tomlfile
+
+import (
+	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+func TestEditsKeepEverythingElse(t *testing.T) {
+	for _, c := range []struct{ name, before, key, after string }{
+		{"a value", "# top\nm = 'old' # why\n", "m", "# top\nm = 1 # why\n"},
+		{"a long value", "m = [\n 1, # one\n]\nn = 2", "m", "m = 1\nn = 2"},
+		{"odd case", "[T]\nM = 0\n", "t.m", "[T]\nM = 1\n"},
+		{"a new key", "[t]\na = 0\n\n# next\n[u]\n", "t.m", "[t]\na = 0\nm = 1\n\n# next\n[u]\n"},
+		{"a top key", "# about t\n[t]\n", "m", "m = 1\n\n# about t\n[t]\n"},
+		{"a new table, CRLF", "a = 0\r\nb = 0", `t."x/y".m`, "a = 0\r\nb = 0\r\n\r\n[t.\"x/y\"]\r\nm = 1\r\n"},
+		{"dotted keys", "[t]\nu.a = 0\n", "t.u.m", "[t]\nu.a = 0\nu.m = 1\n"},
+		{"an inline table", "[t]\nu = { a = 0 } # why\n", "t.u.m", "[t]\n# why\nu.a = 0\nu.m = 1\n"},
+		{"an array of tables", "[[r]]\nm = 0\n[[r]]\nm = 0\n", "r.1.m", "[[r]]\nm = 0\n[[r]]\nm = 1\n"},
+	} {
+		d := &Document{text: []byte(c.before)}
+		key, err := SplitKey(c.key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if d.Set(key, "1"); string(d.text) != c.after {
+			t.Errorf("%s: got %q; want %q", c.name, d.text, c.after)
+		}
+	}
+}
+
+func TestDeleteTakesSubtablesAndSparesComments(t *testing.T) {
+	d := &Document{text: []byte("# mine\n[a.x]\nn = 1\n[a.y]\nn = 2\n[a.x.b]\nn = 3\n")}
+	if !d.Delete([]string{"a", "x"}) || string(d.text) != "# mine\n[a.y]\nn = 2\n" {
+		t.Errorf("got %q", d.text)
+	}
+	if d.Delete([]string{"a", "x"}) {
+		t.Error("deleted it twice")
+	}
+}
+
+func FuzzSetStoresAnyText(f *testing.F) {
+	f.Add("[t]\nu = {a = 1}\n", "x\"\n\\")
+	f.Add("t.m = '''\n'''", "\x00")
+	f.Fuzz(func(t *testing.T, file, text string) {
+		d := &Document{text: []byte(file)}
+		d.Set([]string{"t", "m"}, String(text))
+		d.keyAt(1)
+		var got struct{ V string }
+		if err := toml.Unmarshal([]byte("v = "+String(text)), &got); err != nil || got.V != string([]rune(text)) {
+			t.Errorf("%q came back as %q, %v", text, got.V, err)
+		}
+	})
+}
