@@ -40,7 +40,7 @@ func (t *target) try(ctx context.Context, p *prompt, c Credential, emit func(Eve
 		return a.draft.response(t.name, p.request.Tools), nil
 	}
 	if err.Spent = a.draft.usage; err.Kind == Rejected {
-		err.Item = from.find(err.said)
+		err.Item, err.Image = from.find(err.said), err.Image && p.hasImages()
 	}
 	return nil, err
 }

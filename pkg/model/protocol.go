@@ -51,6 +51,14 @@ type prompt struct {
 
 func (p *prompt) has(q config.Quirk) bool { return slices.Contains(p.quirks, q) }
 
+func (p *prompt) hasImages() bool {
+	return slices.ContainsFunc(p.turns, func(t turn) bool {
+		return slices.ContainsFunc(t.items, func(it item) bool {
+			return it.Kind == ImagePart || it.Kind == ResultPart && len(it.Result.Images) > 0
+		})
+	})
+}
+
 // cacheKey is within the 64 characters that OpenAI allows.
 func (p *prompt) cacheKey() string {
 	switch key := p.request.CacheKey; {

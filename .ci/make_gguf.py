@@ -1,0 +1,97 @@
+"""Convert SmolLM2-135M-Instruct to an 8-bit GGUF file, without torch.
+
+Usage: make_gguf.py OUTPUT
+"""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import gguf
+import numpy as np
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+
+REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+Weights = NDArray[np.float32]
+
+
+def fetch(name: str) -> bytes:
+    return Path(hf_hub_download(REPO, name)).read_bytes()
+
+
+def read_tensors() -> Iterator[tuple[str, Weights]]:
+    """Read safetensors. numpy has no bfloat16, which is the top half of a float32."""
+    data = memoryview(fetch("model.safetensors"))
+    body = 8 + int.from_bytes(data[:8], "little")
+    for name, entry in json.loads(bytes(data[8:body])).items():
+        if name == "__metadata__":
+            continue
+        if entry["dtype"] != "BF16":
+            raise ValueError(f"{name} is {entry['dtype']}, and only BF16 is read")
+        start, end = entry["data_offsets"]
+        halves = np.frombuffer(data[body + start : body + end], dtype="<u2")
+        yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(entry["shape"])
+
+
+def interleave(weights: Weights, heads: int) -> Weights:
+    """llama.cpp rotates neighbouring rows of a head, and transformers its two halves."""
+    return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
+
+
+def add_model(out: gguf.GGUFWriter) -> None:
+    config = json.loads(fetch("config.json"))
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    out.add_block_count(config["num_hidden_layers"])
+    out.add_context_length(config["max_position_embeddings"])
+    out.add_embedding_length(config["hidden_size"])
+    out.add_feed_forward_length(config["intermediate_size"])
+    out.add_head_count(heads["q_proj"])
+    out.add_head_count_kv(heads["k_proj"])
+    out.add_rope_freq_base(config["rope_theta"])
+    out.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    out.add_bos_token_id(config["bos_token_id"])
+    out.add_eos_token_id(config["eos_token_id"])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    q8 = gguf.GGMLQuantizationType.Q8_0
+    for name, weights in read_tensors():
+        if (layer := name.split(".")[-2]) in heads:
+            weights = interleave(weights, heads[layer])
+        target = names.get_name(name, try_suffixes=(".weight",))
+        if weights.ndim == 1:
+            out.add_tensor(target, weights)
+        else:
+            out.add_tensor(target, gguf.quantize(weights, q8), raw_dtype=q8)
+
+
+def add_tokenizer(out: gguf.GGUFWriter) -> None:
+    tokenizer = json.loads(fetch("tokenizer.json"))
+    vocab: dict[str, int] = tokenizer["model"]["vocab"]
+    tokens = sorted(vocab, key=vocab.__getitem__)
+    special = {token["content"] for token in tokenizer["added_tokens"]}
+    out.add_tokenizer_model("gpt2")
+    out.add_tokenizer_pre("smollm")
+    out.add_token_list(tokens)
+    out.add_token_types([gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens])
+    out.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    out.add_add_bos_token(False)
+    out.add_chat_template(json.loads(fetch("tokenizer_config.json"))["chat_template"])
+
+
+def main(output: Path) -> None:
+    partial = output.with_suffix(".part")
+    out = gguf.GGUFWriter(partial, "llama")
+    out.add_name(REPO)
+    add_model(out)
+    add_tokenizer(out)
+    out.write_header_to_file()
+    out.write_kv_data_to_file()
+    out.write_tensors_to_file()
+    out.close()
+    partial.rename(output)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
