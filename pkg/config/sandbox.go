@@ -14,6 +14,8 @@ type Sandbox struct {
 	// Read and Write open more paths to commands. Each is absolute or starts with "~/".
 	Read  []string `toml:"read"`
 	Write []string `toml:"write"`
+	// Hide shuts paths to commands. One may also be relative to the workspace.
+	Hide []string `toml:"hide"`
 	// Env names more of the daemon's environment variables that commands get.
 	Env []string `toml:"env"`
 }
@@ -21,6 +23,11 @@ type Sandbox struct {
 func (s Sandbox) check(p *problems) {
 	checkOpenPaths(p, "read", s.Read)
 	checkOpenPaths(p, "write", s.Write)
+	for _, path := range s.Hide {
+		if clean := filepath.Clean(path); clean == "." || clean == "/" || clean == "~" || strings.ContainsAny(path, "*?") {
+			p.add(key{"sandbox", "hide"}, `%q cannot be hidden: name one file or folder, like "config/secrets"`, path)
+		}
+	}
 	for _, name := range s.Env {
 		if name == "" || strings.ContainsAny(name, "= \x00") {
 			p.add(key{"sandbox", "env"}, `%q is not a variable's name: list names alone, like "JAVA_OPTS"`, name)

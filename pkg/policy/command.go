@@ -1,10 +1,7 @@
 package policy
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/tool"
@@ -28,12 +25,16 @@ type lineJudge struct {
 	unconfined bool
 	// understood means that no step changes what the others' words mean.
 	understood bool
+	// questioned means that a step needed consent, or had it by a rule.
+	questioned bool
 }
 
 func (j *judge) command(c tool.Command) {
 	j.leaving = c.Unsandboxed && j.Sandbox != sandbox.None
 	j.permit = tool.Permit{Unsandboxed: c.Unsandboxed, Credentials: j.mode == Allow, GitWrite: j.mode == Allow}
-	if c.Dir == "" && len(j.Roots) > 0 && j.Effects.Node == "" {
+	if c.Dir == "" && j.Effects.Node != "" {
+		c.Dir = "/" + j.Effects.Node // stands for wherever the node starts commands
+	} else if c.Dir == "" && len(j.Roots) > 0 {
 		c.Dir = j.Roots[0]
 	}
 	l := &lineJudge{judge: j, line: c.Line, script: parseScript(c.Line, c.Dir, j.Effects.Node == "")}
@@ -41,13 +42,12 @@ func (j *judge) command(c tool.Command) {
 	l.understood = !slices.ContainsFunc(l.script.steps, func(st step) bool { return st.opaque && len(st.words) == 0 })
 	for _, st := range l.script.steps {
 		l.namedFiles(st)
-		l.permit.GitWrite = l.permit.GitWrite || nameOf(st.words) == "git" && gitWrites(st.words[1:])
+		l.permit.GitWrite = l.permit.GitWrite || l.writesGit(st)
 	}
-	first := len(l.parts)
 	for _, st := range l.script.steps {
 		l.add(l.step(st))
 	}
-	l.wholeLine(l.parts[first:])
+	l.wholeLine()
 	if l.Tainted && l.unconfined { // a grant saved now would not hold
 		for i := range l.parts {
 			l.parts[i].grant = nil
@@ -56,9 +56,8 @@ func (j *judge) command(c tool.Command) {
 }
 
 // wholeLine judges what is left once each step has been.
-func (l *lineJudge) wholeLine(steps []Part) {
+func (l *lineJudge) wholeLine() {
 	p := Part{Kind: "line", Text: l.line}
-	harmless := !slices.ContainsFunc(steps, func(p Part) bool { return p.Rule != ruleReadOnly })
 	switch r, risky := l.find(l.Rules, Denied, func(r Rule) bool { return r.Command+r.Path != "" }); {
 	case l.script.broken != "" && risky:
 		l.add(p.ask(Medium, ruleMayBeDenied, "the line cannot be checked against the rule "+r.String()+", because "+l.script.broken, nil))
@@ -66,9 +65,16 @@ func (l *lineJudge) wholeLine(steps []Part) {
 		l.add(p.allow(ruleSandboxed, "it runs in the sandbox"))
 	case l.script.broken != "":
 		l.add(p.ask(High, "builtin:not-understood", "the line cannot be judged, because "+l.script.broken, nil))
-	case l.leaving && harmless:
+	case l.leaving && !l.questioned:
 		l.add(l.excuseStep(p.ask(High, ruleLeave, "it would run outside the sandbox", l.exactly()), l.script.steps...))
 	}
+}
+
+// writesGit reports whether a step needs the workspace's .git to be writable.
+// Where mounts guard that, git may do as it likes in a temp folder.
+func (l *lineJudge) writesGit(st step) bool {
+	inTmp := !slices.ContainsFunc(st.dirs, func(dir string) bool { return !sandbox.Within("/tmp", dir) || sandbox.WithinAny(l.Roots, dir) })
+	return nameOf(st.words) == "git" && gitWrites(st.words[1:]) && (!inTmp || l.Sandbox != sandbox.Full)
 }
 
 // free reports whether anything may run, because the plain sandbox contains it.
@@ -107,6 +113,7 @@ func (l *lineJudge) step(st step) Part {
 			return edit
 		}
 	}
+	l.questioned = true
 	return l.excuseStep(l.question(p, st), st)
 }
 
@@ -122,7 +129,7 @@ func (l *lineJudge) question(p Part, st step) Part {
 	switch {
 	case l.leaving:
 		return p.ask(risk, ruleLeave, text+" would run outside the sandbox", grant)
-	case nameOf(st.words) == "git" && gitWrites(st.words[1:]):
+	case l.writesGit(st):
 		return p.ask(risk, "builtin:git-write", text+" changes .git, which undo does not cover", grant)
 	case l.mode == Auto:
 		return p.ask(Low, "builtin:shares-rights", text+" would share the line's access to .git or credential files", grant)
@@ -137,7 +144,10 @@ func (l *lineJudge) excuseStep(p Part, steps ...step) Part {
 		if !r.Unsandboxed && (l.leaving || l.unconfined && !configured) {
 			return false
 		}
-		return r.Line != "" && r.Line == l.line || l.toolRule(r) || slices.ContainsFunc(steps, func(st step) bool {
+		if l.toolRule(r) || configured && l.leaving && r.wholeCall() {
+			return true
+		}
+		return r.Line != "" && r.Line == l.line || slices.ContainsFunc(steps, func(st step) bool {
 			return startsWith(st.words, r.Command) && l.byName(st) && (configured || !isDrastic(st.words))
 		})
 	})
@@ -148,98 +158,11 @@ func (l *lineJudge) byName(st step) bool {
 	if !l.understood || st.opaque || st.access != "" || len(st.words) == 0 || !st.words[0].plain() {
 		return false
 	}
+	if st.words[0].text == "git" && !l.isSystemProgram(st.words[0]) { // other tools do come from a project's own folders
+		return false
+	}
 	// Elsewhere, the same words would run another project's scripts and hooks.
 	return !l.script.local || !slices.ContainsFunc(st.dirs, func(dir string) bool { return !sandbox.WithinAny(l.Roots, sandbox.Resolve(dir)) })
-}
-
-// harmless reports whether a step provably does no more than read what file tools may.
-func (l *lineJudge) harmless(st step) bool {
-	switch {
-	case st.opaque:
-		return false
-	case len(st.words) == 0:
-		return true
-	case st.access != "":
-		return st.access == Read && l.readable(reading{files: st.words}, st)
-	case !l.isSystemProgram(st.words[0]):
-		return false
-	case st.wrapper:
-		return true
-	}
-	// A folder of the workspace can pose as a repository, with a config that runs programs.
-	if nameOf(st.words) == "git" && l.script.local && !l.free() && slices.ContainsFunc(st.dirs, posesAsRepository) {
-		return false
-	}
-	r, ok := readsOnly(st.words)
-	return ok && l.readable(r, st)
-}
-
-func posesAsRepository(dir string) bool {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return false
-		}
-		if _, err := os.Lstat(filepath.Join(dir, "HEAD")); err == nil {
-			return true
-		}
-	}
-	return false
-}
-
-func (l *lineJudge) readable(r reading, st step) bool {
-	for _, w := range r.files {
-		files, sure := w.files(st.dirs, l.script.local)
-		if !sure {
-			return false
-		}
-		for _, file := range files {
-			if r.names && (sandbox.WithinAny(l.Roots, file) || !l.script.local) || isHarmlessDevice(file) {
-				continue
-			}
-			// Questions about sensitive files are parts of their own.
-			if p := l.file(file, Read); p.Rule == ruleOutside || r.recursive && !r.names && !l.searchable(file) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// searchable reports whether reading all under a path is sure to show nothing that needs approval.
-func (l *lineJudge) searchable(path string) bool {
-	if info, err := os.Stat(path); l.script.local && (err != nil || !info.IsDir()) {
-		return true
-	}
-	restricted := slices.ContainsFunc(l.Rules, func(r Rule) bool { return r.Verdict != Allowed && r.Path != "" && r.coversAccess(Read) })
-	return l.Sandbox == sandbox.Full && !l.leaving && !l.permit.Credentials && !restricted
-}
-
-// isSystemProgram reports whether a command's name leads to a program that the
-// workspace could not have supplied.
-func (l *lineJudge) isSystemProgram(name word) bool {
-	if !name.plain() {
-		return false
-	}
-	if strings.Contains(name.text, "/") {
-		return has("/bin /usr/bin", filepath.Dir(name.text)) && filepath.Clean(name.text) == name.text
-	}
-	if !l.script.local || has("echo printf true false : cd pwd test [ type set command builtin exec", name.text) {
-		return true
-	}
-	for _, dir := range filepath.SplitList(l.Path) {
-		if !filepath.IsAbs(dir) {
-			return false
-		}
-		if program := filepath.Join(dir, name.text); isFile(program) {
-			return !sandbox.WithinAny(l.Roots, sandbox.Resolve(dir)) && !sandbox.WithinAny(l.Roots, sandbox.Resolve(program))
-		}
-	}
-	return true
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir() && info.Mode()&0o111 != 0
 }
 
 // target returns the one file that a redirection writes.

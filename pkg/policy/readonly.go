@@ -150,7 +150,7 @@ func (r reader) parse(args []word) (operands []word, given []string, ok bool) {
 		}
 		if long, isLong := strings.CutPrefix(w.text, "--"); isLong {
 			name, _, hasValue := strings.Cut(long, "=")
-			if !has(r.long, name) || !hasValue && has("include exclude exclude-dir glob type format max-depth", name) {
+			if !has(r.long, name) || !hasValue && has("include exclude exclude-dir glob type format max-depth", name) || long == "color" && r.texts > 0 {
 				return nil, nil, false
 			}
 			given = append(given, name)

@@ -230,7 +230,8 @@ func (s *script) command(st step) {
 func (w walker) redirect(r *syntax.Redirect) {
 	st := step{kind: "redirection", text: cmp.Or(w.text(r), r.Op.String()), words: []word{w.word(r.Word)}, access: Write}
 	target := st.words[0]
-	st.opaque = r.N != nil && strings.HasPrefix(r.N.Value, "{") // {name}> assigns a variable
+	// {name}> assigns a variable, and bash makes a connection of /dev/tcp/HOST/PORT.
+	st.opaque = r.N != nil && strings.HasPrefix(r.N.Value, "{") || strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/")
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
 		st.words, st.text = nil, r.Op.String()+w.text(r.Word)

@@ -111,7 +111,7 @@ func unwrapShell(name string, words []word) wrapped {
 		}
 		return wrapped{commands: [][]word{{{dynamic: true}}}}
 	}
-	if !slices.ContainsFunc(words[1:], func(w word) bool { return !w.option() }) { // it reads code from stdin
+	if !slices.ContainsFunc(words[1:], func(w word) bool { return !w.option() || w.text == "--version" }) { // it reads code from stdin
 		return wrapped{commands: [][]word{{{dynamic: true}}}}
 	}
 	return wrapped{}

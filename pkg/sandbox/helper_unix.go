@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -33,6 +34,7 @@ func RunHelper() {
 	if err != nil {
 		os.Exit(2)
 	}
+	sealDescriptors()
 	// Only the daemon ends the helper. Ignoring the signals instead would be
 	// inherited by commands.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
@@ -44,6 +46,22 @@ func RunHelper() {
 	}
 	h.family.endAll()
 	syscall.Exit(0) // os.Exit would run a test binary's exit hooks
+}
+
+// sealDescriptors keeps from commands whatever the daemon's own parent left
+// open: no sandbox checks a file or socket that is open already.
+func sealDescriptors() {
+	dir, err := os.Open("/dev/fd")
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(-1)
+	for _, name := range names {
+		if fd, _ := strconv.Atoi(name); fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // helper is the state of the helper process.

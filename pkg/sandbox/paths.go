@@ -24,31 +24,31 @@ func WithinAny(dirs []string, path string) bool {
 // Resolve returns where an absolute path leads. Unlike filepath.EvalSymlinks it
 // also serves for files that do not exist yet, behind a dangling link too.
 func Resolve(path string) string {
-	for range maxLinks {
-		if real, err := filepath.EvalSymlinks(path); err == nil {
-			return real
-		}
-		dir, name := filepath.Split(strings.TrimRight(path, string(filepath.Separator)))
-		if dir == "" || name == "" {
-			break
-		}
-		dir = Resolve(dir)
-		path = filepath.Join(dir, name)
-		target, err := os.Readlink(path)
-		if err != nil || strings.Count(target, "/") > 0 && isLoop(path) {
-			break
-		}
-		if path = target; !filepath.IsAbs(target) {
-			path = dir + string(filepath.Separator) + target
-		}
+	const separator = string(filepath.Separator)
+	if !filepath.IsAbs(path) {
+		return filepath.Clean(path)
 	}
-	return filepath.Clean(path)
-}
-
-// isLoop reports whether a link fails for another reason than a missing target.
-func isLoop(link string) bool {
-	_, err := os.Stat(link)
-	return err != nil && !os.IsNotExist(err)
+	volume := filepath.VolumeName(path)
+	real, rest := volume+separator, filepath.FromSlash(path[len(volume):])
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, separator)
+		next := filepath.Join(real, name)
+		if next == real {
+			continue
+		}
+		target, err := os.Readlink(next)
+		if err != nil || links == maxLinks {
+			real = next
+			continue
+		}
+		if links++; filepath.IsAbs(target) {
+			volume = filepath.VolumeName(target)
+			real, target = volume+separator, target[len(volume):]
+		}
+		rest = target + separator + rest
+	}
+	return real
 }
 
 func exists(path string) bool {
@@ -56,8 +56,9 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// expand resolves paths from the settings, which may start with "~/".
-func (s *Sandbox) expand(paths []string) []string {
+// expand resolves paths from the settings, which may start with "~/". A
+// relative one is taken from each of roots.
+func (s *Sandbox) expand(paths []string, roots ...string) []string {
 	var out []string
 	for _, path := range paths {
 		if rest, ok := strings.CutPrefix(path, "~/"); ok {
@@ -65,6 +66,10 @@ func (s *Sandbox) expand(paths []string) []string {
 		}
 		if filepath.IsAbs(path) {
 			out = append(out, Resolve(path))
+			continue
+		}
+		for _, root := range roots {
+			out = append(out, Resolve(filepath.Join(root, path)))
 		}
 	}
 	return out

@@ -106,6 +106,7 @@ func (s *Sandbox) plan(p *place, c Command, level Level) (*plan, error) {
 	pl.Level, pl.GitWrite, pl.Version = level, c.GitWrite, pl.Version+version
 	for _, path := range found {
 		switch credential := p.index.masks(path); {
+		case pl.hides(path):
 		case credential && !(c.Credentials && WithinAny(p.roots, path)):
 			pl.Mask = append(pl.Mask, path)
 		case RunsLater(path) && !c.GitWrite && WithinAny(p.roots, path):
@@ -121,8 +122,9 @@ func (s *Sandbox) plan(p *place, c Command, level Level) (*plan, error) {
 // resurvey brings p.survey up to date.
 func (s *Sandbox) resurvey(p *place, path string) error {
 	settings := s.cfg.Settings()
+	hide := slices.DeleteFunc(s.expand(settings.Hide, p.roots...), func(path string) bool { return slices.Contains(p.roots, path) })
 	// A folder that was deleted and made again needs new mounts and rules.
-	inputs := fmt.Sprint(path, settings.Read, settings.Write, identities(append([]string{p.tmp(), p.cache()}, p.roots...)))
+	inputs := fmt.Sprint(path, settings.Read, settings.Write, identities(slices.Concat([]string{p.tmp(), p.cache()}, p.roots, hide)))
 	if p.index != nil && inputs == p.survey.inputs && time.Since(p.survey.at) < surveyLifetime {
 		return nil
 	}
@@ -132,7 +134,7 @@ func (s *Sandbox) resurvey(p *place, path string) error {
 	write := slices.Concat(p.roots, s.expand(settings.Write), []string{p.cache()})
 	repo := findRepositories(p.roots, Resolve(p.home))
 	pl := plan{Place: p.key, Tmp: p.tmp(), Write: write}
-	shut := slices.Concat(s.own(), s.secrets(), []string{filepath.Dir(p.dir)})
+	shut := slices.Concat(s.own(), s.secrets(), hide, []string{filepath.Dir(p.dir)})
 	for _, name := range slices.Concat(s.readable(path, append(write, p.tmp())), s.expand(settings.Read), repo.tops, repo.gitDirs) {
 		real := Resolve(name)
 		if WithinAny(shut, real) {

@@ -64,7 +64,10 @@ func IsCredential(path string) bool {
 		"service-account.json", "kubeconfig", "terraform.tfstate", "terraform.tfstate.backup":
 		return true
 	}
-	if ext == ".env" || strings.HasPrefix(name, ".env.") || hasFolder(path, ".ssh", ".aws", ".gnupg", ".kube") {
+	if ext == ".env" || strings.HasPrefix(name, ".env.") || path == "/etc/shadow" || strings.HasPrefix(path, "/proc/") && name == "environ" {
+		return true
+	}
+	if hasFolder(path, ".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker/config.json", ".config/gh", ".config/gcloud") {
 		return true
 	}
 	return isKeyName(name, ext) && !hasFolder(path, "testdata", "fixtures", "__fixtures__")

@@ -73,7 +73,7 @@ func gaps(level Level, abi int) []string {
 		}
 	}
 	basic := level == Basic
-	add(basic, "Commands can read the workspace's credential files and write to its .git: Palyra asks when a command names them, and reports changed hooks and git config.")
+	add(basic, "Commands can read all of the workspace, credential files too, and write to its .git: Palyra asks when a command names them, and reports changed hooks and git config.")
 	add(basic, "Commands have no loopback, so tests that start a server must leave the sandbox.")
 	add(basic, "Commands can change the mode and times of your files anywhere, test whether a path exists, and see other processes' command lines.")
 	add(abi < abiRefer, "This kernel refuses to move a file between folders inside the sandbox (fixed in Linux 5.19).")

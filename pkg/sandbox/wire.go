@@ -1,5 +1,7 @@
 package sandbox
 
+import "slices"
+
 // The daemon sends the helper two descriptors for each command: a socket of the
 // command's own, and the pipe for its output. On that socket it writes a
 // request, and reads one reply when the command has started and one when it has
@@ -38,4 +40,11 @@ type plan struct {
 	Freeze, Mask []string
 	// GitWrite means that the command may commit.
 	GitWrite bool
+}
+
+// hides reports whether path is in a hidden folder, and not in one opened inside that.
+func (p *plan) hides(path string) bool {
+	return slices.ContainsFunc(p.Hide, func(hidden string) bool {
+		return Within(hidden, path) && !slices.ContainsFunc(p.Write, func(open string) bool { return Within(hidden, open) && Within(open, path) })
+	})
 }
