@@ -75,9 +75,10 @@ func TestDeviantAnswersAreReadAndCanBeSentBack(t *testing.T) {
 			equal(t, "message", outline(resp), c.want)
 			text, stop := "", StopEnd
 			for _, p := range resp.Message.Parts {
-				if p.Kind == TextPart {
+				switch p.Kind {
+				case TextPart:
 					text += p.Text
-				} else if p.Kind == CallPart {
+				case CallPart:
 					stop = StopTools
 				}
 			}

@@ -80,7 +80,7 @@ func (f *fixture) ask(req Request) *Response {
 	return resp
 }
 
-func (f *fixture) fail(req Request, kind ErrorKind, words ...string) *Error {
+func (f *fixture) fail(req Request, kind ErrorKind, words ...string) Error {
 	f.tb.Helper()
 	_, err := f.route.Generate(f.tb.Context(), req, f.record)
 	failure, ok := errors.AsType[*Error](err)
@@ -88,7 +88,7 @@ func (f *fixture) fail(req Request, kind ErrorKind, words ...string) *Error {
 		f.tb.Fatalf("got %#v, want an error of kind %s", err, kind)
 	}
 	contains(f.tb, failure.Message, words...)
-	return failure
+	return *failure
 }
 
 // shown joins the events of one kind. Text and thinking start over at a retry.
