@@ -1,10 +1,11 @@
 package files
 
 import (
-	"errors"
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/palyra/palyra/pkg/redact"
 )
 
 // Pitfall 11.
@@ -64,18 +65,18 @@ func TestEncodingsSurvive(t *testing.T) {
 
 // Pitfall 17.
 func TestMaskIsNeverWritten(t *testing.T) {
-	b := setup(t, "conf", "key=hunter22\n")
-	b.env.Unmask = func(text, original string) (string, error) {
-		if strings.Contains(text, "MASK") && !strings.Contains(original, "hunter22") {
-			return "", errors.New("a placeholder")
-		}
-		return strings.ReplaceAll(text, "MASK", "hunter22"), nil
+	b, r := setup(t, "conf", "key=hunter22\r\n"), redact.New()
+	r.Add("KEY", "hunter22")
+	b.env.Unmask = r.Unmask
+	shown := r.String(b.ok("read_file", args{"path": "conf"}))
+	if !redact.HasPlaceholder(shown) {
+		t.Fatalf("%q is not masked", shown)
 	}
-	b.ok("edit_file", edit("conf", "key=MASK", "token=MASK"))
-	b.holds("conf", "token=hunter22\n")
-	b.ok("write_file", args{"path": "conf", "content": "a=MASK\n"})
-	b.holds("conf", "a=hunter22\n")
-	b.fails("write_file", args{"path": "other", "content": "MASK"}, "a placeholder")
+	b.ok("edit_file", edit("conf", shown, "api_"+shown))
+	b.holds("conf", "api_key=hunter22\r\n")
+	b.ok("write_file", args{"path": "conf", "content": "a=1\n" + shown})
+	b.holds("conf", "a=1\r\nkey=hunter22\r\n")
+	b.fails("write_file", args{"path": "other", "content": shown}, "a placeholder")
 }
 
 func TestMissInHiddenFileWaitsForTheGate(t *testing.T) {

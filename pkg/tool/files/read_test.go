@@ -10,7 +10,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 	"unicode/utf8"
+
+	"github.com/palyra/palyra/pkg/ignore"
 )
 
 func TestPagesAddUpToTheFile(t *testing.T) {
@@ -52,6 +56,8 @@ func TestImages(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", name, result, err)
 		}
 	}
+	b.put("webp", "RIFF\x1a\x00\x00\x00WEBPVP8L\x0d\x00\x00\x00\x2f\x00\x00\x00\x10\x07\x10\x11\x11\x88\x88\xfe\x07\x00")
+	b.gives("read_file", args{"path": "webp"}, "Image webp, 1x1.")
 	for name, want := range map[string]string{"wide": "MaxImageSide", "cut": "damaged", "big": "MaxImageBytes", "bin": "binary", ".": "folder", "no": "does not exist"} {
 		b.fails("read_file", args{"path": name}, want)
 	}
@@ -93,6 +99,21 @@ func TestLongResultsSayThatTheyAreCut(t *testing.T) {
 	if got := b.ok("search_files", args{"pattern": "target"}); len(got) > 500 || !strings.Contains(got, "target") {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestSlowWalkStopsAndSaysSo(t *testing.T) {
+	b := setup(t, "a", "", "b", "")
+	s, err := newScope(&b.env, "", "")
+	must(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		note, err := s.walk(t.Context(), func(ignore.Entry) error {
+			time.Sleep(MaxWalkTime + 1) // on the bubble's clock
+			return nil
+		})
+		if err != nil || !strings.Contains(note, "MaxWalkTime") {
+			t.Errorf("got %q, %v", note, err)
+		}
+	})
 }
 
 func FuzzShortcutLosesNoMatch(f *testing.F) {
