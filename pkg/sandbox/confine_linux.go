@@ -11,8 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxViews is how many plans the helper keeps ready.
-const maxViews = 16
+const (
+	// maxViews is how many plans the helper keeps ready.
+	maxViews = 16
+	// maxNetworks is how many workspaces keep their loopback without a view, for
+	// the sake of a background job that listens on it.
+	maxNetworks = 256
+)
 
 // confiner confines the helper's threads. What is slow to make, it makes once
 // for a plan and keeps as descriptors.
@@ -42,6 +47,7 @@ func (c *confiner) setUp(namespaces bool) error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
+	defer shedPages()
 	c.abi, _ = probeConfinement() // unconfined commands need none, and confined ones fail without
 	c.networks = map[string][]*os.File{}
 	if !namespaces {
@@ -116,8 +122,18 @@ func (c *confiner) view(p *plan) (*view, error) {
 	if c.views = append(c.views, v); len(c.views) > maxViews {
 		closeAll([]*os.File{c.views[0].mounts, c.views[0].ruleset})
 		c.views = slices.Delete(c.views, 0, 1)
+		c.trimNetworks()
 	}
 	return v, nil
+}
+
+func (c *confiner) trimNetworks() {
+	for place, files := range c.networks {
+		if len(c.networks) > maxNetworks && !slices.ContainsFunc(c.views, func(v *view) bool { return v.plan.Place == place }) {
+			closeAll(files)
+			delete(c.networks, place)
+		}
+	}
 }
 
 func (c *confiner) build(v *view) (err error) {

@@ -96,7 +96,13 @@ func TestCredentialFilesAreMasked(t *testing.T) {
 		f.write(".env.example", "example")
 		f.write(".npmrc", "save-exact=true")
 		f.works("cat .env.example .npmrc .env", "examplesave-exact=true# "+MaskNotice)
-		f.hides("grep -r canary .; mv api moved; cat moved/deep/*; cp .env copy; ln .env link; cat copy link")
+		f.hides("grep -r canary .; cp .env copy; ln .env link; cat copy link")
+		f.blocked("mkdir node_modules && mv api node_modules/") // where no scan looks
+		f.works("ln README api/deep/same-mount", "")
+		f.works("chmod 0 api/deep", "")
+		f.hides("chmod 700 api/deep; cat api/deep/*")
+		f.check(os.Chmod(f.abs("api/deep"), 0o700))
+		f.works("cat api/deep/same-mount api/deep/server.key", "hello\n# "+MaskNotice)
 		f.blocked("echo x >.env")
 		f.blocked("rm .env")
 		// The user adds one, and replaces another as editors do.
@@ -230,7 +236,12 @@ func TestTooManyFoldersAreReported(t *testing.T) {
 	atLevels(t, func(t *testing.T, f *fixture) {
 		f.works("true", "")
 		for _, p := range f.places {
-			p.index.folders, p.index.scanned = MaxScanFolders, time.Now() // as if it had that many
+			p.index.maxFolders = 2
+		}
+		for range 3 {
+			if _, exit := f.run("rm -rf one; mkdir one"); len(exit.Notes) > 0 {
+				t.Errorf("deleted folders count: %q", exit.Notes)
+			}
 		}
 		if _, exit := f.run("mkdir more"); len(exit.Notes) != 1 || !strings.Contains(exit.Notes[0], "MaxScanFolders") {
 			t.Errorf("got the notes %q, want one that names the limit", exit.Notes)

@@ -20,8 +20,9 @@ type index struct {
 	identity   uint64
 	watcher    *watcher
 	scanned    time.Time
-	folders    int
-	// partial means that MaxScanFolders was reached.
+	// folders counts those searched since the last full scan, deleted ones too.
+	folders, maxFolders int
+	// partial means that the last full scan reached maxFolders.
 	partial bool
 	found   map[string]finding
 	// version changes when a found path may be another file than before.
@@ -32,10 +33,13 @@ type index struct {
 type finding struct {
 	stamp stamp
 	mask  bool
+	// locked marks a folder that cannot be searched. It is masked whole, or a
+	// command could lock a folder now and open it once its files are forgotten.
+	locked bool
 }
 
 func newIndex(tops, skip []string) *index {
-	x := &index{tops: tops, skip: skip, identity: identities(tops), version: uint64(time.Now().UnixNano())}
+	x := &index{tops: tops, skip: skip, maxFolders: MaxScanFolders, found: map[string]finding{}, identity: identities(tops), version: uint64(time.Now().UnixNano())}
 	x.rescan()
 	return x
 }
@@ -50,22 +54,22 @@ func (x *index) masks(path string) bool { return x.found[path].mask }
 
 func (x *index) rescan() {
 	x.watcher.close()
-	x.watcher, x.scanned, x.folders, x.partial = newWatcher(), time.Now(), 0, false
-	if x.found == nil {
-		x.found = map[string]finding{}
-	}
+	x.watcher, x.scanned, x.folders = newWatcher(), time.Now(), 0
 	x.scan(slices.Clone(x.tops))
+	x.partial = x.folders > x.maxFolders
 }
 
 // scan searches folders, breadth first.
 func (x *index) scan(queue []string) {
 	for ; len(queue) > 0; queue = queue[1:] {
-		if x.folders++; x.folders > MaxScanFolders {
-			x.partial = true
+		if x.folders++; x.folders > x.maxFolders {
 			return
 		}
 		x.watcher.add(queue[0]) // before reading it, so that no name is missed
-		entries, _ := os.ReadDir(queue[0])
+		entries, err := os.ReadDir(queue[0])
+		if os.IsPermission(err) {
+			x.lock(queue[0])
+		}
 		for _, entry := range entries {
 			if path := filepath.Join(queue[0], entry.Name()); x.consider(path, entry.IsDir()) {
 				queue = append(queue, path)
@@ -80,7 +84,9 @@ func (x *index) consider(path string, isDir bool) bool {
 		return false
 	}
 	if RunsLater(path) || !isDir && IsCredential(path) {
-		x.found[path] = x.found[path]
+		if _, known := x.found[path]; !known {
+			x.found[path] = finding{}
+		}
 		return false
 	}
 	switch filepath.Base(path) {
@@ -100,8 +106,15 @@ func (x *index) current() ([]string, uint64) {
 			x.scan([]string{path})
 		}
 	})
-	if !complete && (x.watcher.overflowed() || time.Since(x.scanned) > rescanAfter) {
+	if !complete && (x.watcher.overflowed() || time.Since(x.scanned) > rescanAfter) || !x.partial && x.folders > x.maxFolders {
 		x.rescan()
+	}
+	for path, f := range maps.Clone(x.found) {
+		if f.locked && !isLocked(path) {
+			if delete(x.found, path); x.consider(path, true) {
+				x.scan([]string{path})
+			}
+		}
 	}
 	for _, path := range slices.Collect(maps.Keys(x.found)) {
 		x.refresh(path)
@@ -109,8 +122,27 @@ func (x *index) current() ([]string, uint64) {
 	return slices.Sorted(maps.Keys(x.found)), x.version
 }
 
+// lock masks the outermost folder that keeps path from being searched.
+func (x *index) lock(path string) {
+	for !exists(path) && !slices.Contains(x.tops, path) {
+		path = filepath.Dir(path)
+	}
+	x.found[path] = finding{mask: true, locked: true}
+}
+
+func isLocked(dir string) bool {
+	f, err := os.OpenFile(dir+"/.", os.O_RDONLY|openNonblocking, 0)
+	f.Close()
+	return os.IsPermission(err)
+}
+
 func (x *index) refresh(path string) {
 	info, err := os.Lstat(path)
+	if os.IsPermission(err) || x.found[path].locked {
+		delete(x.found, path)
+		x.lock(path)
+		return
+	}
 	if err != nil || info.Mode()&fs.ModeSymlink != 0 {
 		delete(x.found, path)
 		return
@@ -121,7 +153,7 @@ func (x *index) refresh(path string) {
 	}
 	if x.found[path].stamp != now {
 		x.version++
-		x.found[path] = finding{now, info.Mode().IsRegular() && IsCredential(path) && holdsSecrets(path)}
+		x.found[path] = finding{stamp: now, mask: info.Mode().IsRegular() && IsCredential(path) && holdsSecrets(path)}
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -51,7 +49,7 @@ func buildMounts(p *plan) (*os.File, error) {
 	if err := t.plant(); err != nil {
 		return nil, fmt.Errorf("make a root folder: %w", err)
 	}
-	for _, s := range t.steps(p) {
+	for _, s := range append(t.pins(p), t.steps(p)...) {
 		if err := s.do(s.path); err != nil {
 			return nil, fmt.Errorf("mount %s: %w", s.path, err)
 		}
@@ -94,62 +92,6 @@ func (t *tree) pivot() error {
 		return err
 	}
 	return unix.Unmount(".", unix.MNT_DETACH)
-}
-
-// steps lists the mounts, outer ones first.
-func (t *tree) steps(p *plan) []step {
-	var steps []step
-	add := func(do func(string) error, paths ...string) {
-		for _, path := range paths {
-			steps = append(steps, step{path, do})
-		}
-	}
-	add(t.fresh("proc"), "/proc")
-	add(t.fresh("tmpfs", "size", "512m"), "/dev/shm")
-	add(t.fresh("devpts", "ptmxmode", "666"), "/dev/pts")
-	add(t.bind("", device), under("/dev", devices)...)
-	if p.Tmp != "" && !slices.Contains(p.Write, "/tmp") {
-		add(t.bind(p.Tmp, writable), "/tmp")
-		add(t.skeleton, foldersOfTmp(slices.Concat(p.Read, p.Write))...)
-	}
-	add(t.bind("", readOnly), p.Read...)
-	add(t.bind("", writable), slices.Concat(p.Write, pins(p))...)
-	add(t.bind("", readOnly), p.Freeze...)
-	add(t.hide(p.GitWrite), slices.Concat(p.Hide, p.Mask)...)
-	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(len(a.path), len(b.path)) })
-	for _, link := range append([][2]string{
-		{"/dev/fd", "/proc/self/fd"}, {"/dev/stdin", "fd/0"}, {"/dev/stdout", "fd/1"}, {"/dev/stderr", "fd/2"}, {"/dev/ptmx", "pts/ptmx"},
-	}, p.Links...) {
-		add(t.link(link[1]), link[0])
-	}
-	return steps
-}
-
-// foldersOfTmp lists the folders directly in /tmp that lead to one of paths.
-// Each gets a skeleton, so that commands cannot move or fill it.
-func foldersOfTmp(paths []string) []string {
-	var folders []string
-	for _, path := range paths {
-		rest, inTmp := strings.CutPrefix(path, "/tmp/")
-		if first, _, deeper := strings.Cut(rest, "/"); inTmp && deeper && !slices.Contains(folders, "/tmp/"+first) {
-			folders = append(folders, "/tmp/"+first)
-		}
-	}
-	return folders
-}
-
-// pins lists the writable folders above a hidden path. A mount point cannot be
-// renamed, so commands cannot move the path away and put their own in its place.
-func pins(p *plan) []string {
-	var pins []string
-	for _, path := range p.Hide {
-		for dir := filepath.Dir(path); WithinAny(p.Write, dir) && !slices.Contains(p.Write, dir); dir = filepath.Dir(dir) {
-			if !slices.Contains(pins, dir) && !WithinAny(p.Hide, dir) {
-				pins = append(pins, dir)
-			}
-		}
-	}
-	return pins
 }
 
 func (t *tree) newFS(kind string, options ...string) (int, error) {

@@ -83,3 +83,22 @@ func gaps(level Level, abi int) []string {
 	add(!basic && abi < abiUnixSockets, "Commands can connect to a Unix socket that another program keeps in the workspace or a toolchain's folder.")
 	return gaps
 }
+
+// shedPages unmaps the parts of the binary that starting up touched. The helper
+// needs few of them again, and those come back from the page cache. Only
+// read-only mappings with no changed page qualify.
+func shedPages() {
+	maps, _ := os.ReadFile("/proc/self/smaps")
+	var start, end uintptr
+	for line := range strings.Lines(string(maps)) {
+		switch fields := strings.Fields(line); {
+		case len(fields) >= 6 && (fields[1] == "r-xp" || fields[1] == "r--p") && fields[5][0] == '/':
+			_, _ = fmt.Sscanf(fields[0], "%x-%x", &start, &end)
+		case len(fields) == 3 && fields[0] == "Anonymous:":
+			if fields[1] == "0" && start < end {
+				_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
+			}
+			start, end = 0, 0
+		}
+	}
+}
