@@ -16,6 +16,9 @@ type Config struct {
 	Checkpoints Checkpoints          `toml:"checkpoints"`
 	Daemon      Daemon               `toml:"daemon"`
 	Run         Run                  `toml:"run"`
+	Vault       Vault                `toml:"vault"`
+	Hooks       []Hook               `toml:"hooks"`
+	Memory      Memory               `toml:"memory"`
 }
 
 func (c *Config) check(p *problems) {
@@ -25,4 +28,7 @@ func (c *Config) check(p *problems) {
 	c.Checkpoints.check(p)
 	c.Daemon.check(p)
 	c.Run.check(p)
+	c.Vault.check(p)
+	c.checkHooks(p)
+	c.Memory.check(p)
 }

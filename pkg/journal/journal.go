@@ -38,7 +38,8 @@ const (
 	Conversation Class = 2 // needed to build the model's context, or to resume a call
 )
 
-func classOf(e *v1.RunStreamEvent) Class {
+// ClassOf returns the class of an event.
+func ClassOf(e *v1.RunStreamEvent) Class {
 	switch e.GetEvent().(type) {
 	case *v1.RunStreamEvent_Text, *v1.RunStreamEvent_Thinking, *v1.RunStreamEvent_ToolOutput, *v1.RunStreamEvent_Discard:
 		return Piece
@@ -104,7 +105,7 @@ func (j *Journal) Append(tx *store.Tx, session ids.ID, events ...*v1.JournalEven
 		if e.Event.Time == nil {
 			e.Event.Time = timestamppb.Now()
 		}
-		r := row{session: session, cursor: cursor, run: ids.Of(e.Event.RunId), class: classOf(e.Event), format: format}
+		r := row{session: session, cursor: cursor, run: ids.Of(e.Event.RunId), class: ClassOf(e.Event), format: format}
 		if r.body, err = proto.Marshal(e); err != nil {
 			return fmt.Errorf("encode an event: %w", err)
 		}
@@ -141,6 +142,6 @@ func (j *Journal) Delete(tx *store.Tx, session ids.ID) error {
 			return err
 		}
 	}
-	tx.OnCommit(func() { j.each(session, func(w *watcher) { w.deleted = true }) })
+	tx.OnCommit(func() { j.Interrupt(session, ErrDeleted) })
 	return nil
 }

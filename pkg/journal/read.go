@@ -80,14 +80,6 @@ func (j *Journal) Back(ctx context.Context, session ids.ID, from uint64, class C
 	return nil
 }
 
-// Last returns the last event of a run, of any class.
-func (j *Journal) Last(ctx context.Context, session, run ids.ID, class Class) (*v1.RunStreamEvent, error) {
-	var last *v1.RunStreamEvent
-	err := scan(ctx, j.db, func(e *v1.JournalEvent, _ int) bool { last = e.Event; return false },
-		"SELECT cursor, body FROM journal WHERE session = ? AND run = ? AND class >= ? ORDER BY cursor DESC LIMIT 1", session, run, class)
-	return last, err
-}
-
 func scan(ctx context.Context, q store.Querier, visit func(e *v1.JournalEvent, size int) bool, query string, args ...any) error {
 	rows, err := q.Query(ctx, query, args...)
 	if err != nil {

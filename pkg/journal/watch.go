@@ -2,24 +2,24 @@ package journal
 
 import (
 	"context"
-	"errors"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/ids"
 )
 
 // ErrDeleted ends a watch on a session that was deleted.
-var ErrDeleted = errors.New("the session was deleted")
+var ErrDeleted = fault.NotFound("the session was deleted")
 
 // A watcher gets events from memory while it keeps up. Once a page's worth has
 // piled up they are dropped, and it reads them from the database instead, so a
 // slow one neither holds a run back nor grows.
 type watcher struct {
-	wake    chan struct{}
-	events  []*v1.JournalEvent
-	size    int
-	behind  bool
-	deleted bool
+	wake   chan struct{}
+	events []*v1.JournalEvent
+	size   int
+	behind bool
+	err    error // ends the watch
 }
 
 func (j *Journal) each(session ids.ID, change func(*watcher)) {
@@ -54,14 +54,14 @@ func (j *Journal) Watch(ctx context.Context, r Range, visit func(*v1.RunStreamEv
 
 	going := true
 	deliver := func(e *v1.JournalEvent) bool {
-		if e.Event.Cursor > r.After && (r.Run == "" || r.Run == ids.Of(e.Event.RunId)) && classOf(e.Event) >= r.Class {
+		if e.Event.Cursor > r.After && (r.Run == "" || r.Run == ids.Of(e.Event.RunId)) && ClassOf(e.Event) >= r.Class {
 			r.After, going = e.Event.Cursor, visit(e.Event)
 		}
 		return going
 	}
 	for {
 		j.mu.Lock()
-		events, behind, deleted := w.events, w.behind, w.deleted
+		events, behind, interrupted := w.events, w.behind, w.err
 		w.events, w.size, w.behind = nil, 0, false
 		j.mu.Unlock()
 
@@ -76,8 +76,8 @@ func (j *Journal) Watch(ctx context.Context, r Range, visit func(*v1.RunStreamEv
 		if !going || idle != nil && !idle() {
 			return nil
 		}
-		if deleted {
-			return ErrDeleted
+		if interrupted != nil {
+			return interrupted
 		}
 		select {
 		case <-w.wake:
@@ -101,4 +101,9 @@ func (j *Journal) attach(session ids.ID, w *watcher) (detach func()) {
 			delete(j.watchers, session)
 		}
 	}
+}
+
+// Interrupt ends a session's present watches with err, once they have caught up.
+func (j *Journal) Interrupt(session ids.ID, err error) {
+	j.each(session, func(w *watcher) { w.err = err })
 }

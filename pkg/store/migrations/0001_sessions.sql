@@ -23,7 +23,7 @@ CREATE INDEX journal_whole ON journal (session, cursor) WHERE class > 0;
 CREATE TABLE sessions (
   id        TEXT PRIMARY KEY,
   principal TEXT NOT NULL,
-  channel   TEXT NOT NULL,
+  channel   INTEGER NOT NULL, -- Channel
   key       TEXT,
   label     TEXT NOT NULL,
   workspace TEXT NOT NULL,
@@ -40,7 +40,7 @@ CREATE TABLE runs (
   id         TEXT NOT NULL UNIQUE,
   session    TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
   principal  TEXT NOT NULL,
-  channel    TEXT NOT NULL,
+  channel    INTEGER NOT NULL, -- Channel
   state      INTEGER NOT NULL, -- RunState
   open       INTEGER NOT NULL, -- 1 until the state is final
   background INTEGER NOT NULL,
@@ -77,7 +77,7 @@ INSERT INTO transcript_text (transcript_text, rank) VALUES ('secure-delete', 1);
 CREATE TABLE agent_bindings (
   session   TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
   principal TEXT NOT NULL,
-  channel   TEXT NOT NULL,
+  channel   INTEGER NOT NULL, -- Channel
   agent     TEXT NOT NULL,
   created   INTEGER NOT NULL,
   PRIMARY KEY (session, principal, channel)

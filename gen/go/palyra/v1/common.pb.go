@@ -3990,6 +3990,8 @@ type StoredRun struct {
 	RootRunId *CanonicalId `protobuf:"bytes,13,opt,name=root_run_id,json=rootRunId,proto3" json:"root_run_id,omitempty"`
 	// That run's session, which owns its grants and its changes to files.
 	RootSessionId *CanonicalId `protobuf:"bytes,14,opt,name=root_session_id,json=rootSessionId,proto3" json:"root_session_id,omitempty"`
+	// The last event before it left the queue.
+	TurnCursor    uint64 `protobuf:"varint,15,opt,name=turn_cursor,json=turnCursor,proto3" json:"turn_cursor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4120,6 +4122,13 @@ func (x *StoredRun) GetRootSessionId() *CanonicalId {
 		return x.RootSessionId
 	}
 	return nil
+}
+
+func (x *StoredRun) GetTurnCursor() uint64 {
+	if x != nil {
+		return x.TurnCursor
+	}
+	return 0
 }
 
 var file_palyra_v1_common_proto_extTypes = []protoimpl.ExtensionInfo{
@@ -4416,7 +4425,7 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\awire_id\x18\x02 \x01(\tR\x06wireId\x12\x12\n" +
 	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x14\n" +
 	"\x05input\x18\x04 \x01(\tR\x05input\x12\x1c\n" +
-	"\tmalformed\x18\x05 \x01(\tR\tmalformed\"\xd4\x04\n" +
+	"\tmalformed\x18\x05 \x01(\tR\tmalformed\"\xf5\x04\n" +
 	"\tStoredRun\x12/\n" +
 	"\arequest\x18\x01 \x01(\v2\x15.palyra.v1.RunRequestR\arequest\x12E\n" +
 	"\vkey_digests\x18\x02 \x03(\v2$.palyra.v1.StoredRun.KeyDigestsEntryR\n" +
@@ -4433,7 +4442,9 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\x0fabort_requested\x18\v \x01(\bR\x0eabortRequested\x12\x1c\n" +
 	"\tsuspended\x18\f \x01(\bR\tsuspended\x126\n" +
 	"\vroot_run_id\x18\r \x01(\v2\x16.palyra.v1.CanonicalIdR\trootRunId\x12>\n" +
-	"\x0froot_session_id\x18\x0e \x01(\v2\x16.palyra.v1.CanonicalIdR\rrootSessionId\x1a=\n" +
+	"\x0froot_session_id\x18\x0e \x01(\v2\x16.palyra.v1.CanonicalIdR\rrootSessionId\x12\x1f\n" +
+	"\vturn_cursor\x18\x0f \x01(\x04R\n" +
+	"turnCursor\x1a=\n" +
 	"\x0fKeyDigestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01*\x82\x01\n" +
