@@ -1,0 +1,12 @@
+package gate
+
+const (
+	// MaxResultBytes is how much of a tool's output the model sees: its head and its true tail. The command runs on.
+	MaxResultBytes = 32 << 10
+	// MaxSpoolBytes is how much of a tool's output stays readable on disk, as an artifact of the session.
+	MaxSpoolBytes = 64 << 20
+	// MaxLiveBytes is how much of a tool's output is streamed to watchers while it runs.
+	MaxLiveBytes = 256 << 10
+	// MaxParallelCalls is how many read-only calls of one message run at once.
+	MaxParallelCalls = 8
+)
