@@ -60,7 +60,7 @@ func (l *lineJudge) wholeLine() {
 	p := Part{Kind: "line", Text: l.line}
 	switch r, risky := l.find(l.Rules, Denied, func(r Rule) bool { return r.Command+r.Path != "" }); {
 	case l.script.broken != "" && risky:
-		l.add(p.ask(Medium, ruleMayBeDenied, "the line cannot be checked against the rule "+r.String()+", because "+l.script.broken, nil))
+		l.add(p.ask(High, ruleMayBeDenied, "the line cannot be checked against the rule "+r.String()+", because "+l.script.broken, nil))
 	case l.script.broken != "" && l.free():
 		l.add(p.allow(ruleSandboxed, "it runs in the sandbox"))
 	case l.script.broken != "":
@@ -170,7 +170,7 @@ func (l *lineJudge) target(st step) (string, bool) {
 	if st.access != Write || st.opaque || !l.understood || len(st.words) == 0 || !st.words[0].plain() {
 		return "", false
 	}
-	files, sure := st.words[0].files(st.dirs, l.script.local)
+	files, sure := l.script.files(st.words[0], st.dirs)
 	if !sure || len(files) != 1 {
 		return "", false
 	}

@@ -45,7 +45,7 @@ func posesAsRepository(dir string) bool {
 
 func (l *lineJudge) readable(r reading, st step) bool {
 	for _, w := range r.files {
-		files, sure := w.files(st.dirs, l.script.local)
+		files, sure := l.script.files(w, st.dirs)
 		if !sure {
 			return false
 		}

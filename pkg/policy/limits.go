@@ -1,8 +1,8 @@
 package policy
 
 const (
-	// MaxParts is how many commands, redirections and files of one command line
-	// are judged. A line with more counts as not understood.
+	// MaxParts is how many commands and redirections of one command line are
+	// judged, with 20 words or files for each. A line with more counts as not understood.
 	MaxParts = 1_000
 
 	// MaxNesting is how deep brackets, and commands that run other commands, may

@@ -150,6 +150,9 @@ func FuzzDecide(f *testing.F) {
 	for _, seed := range []string{"ls", "cat <<A\n$(git add .)\nA", "cd a && env -S 'x {a,b}' >&-", "find -exec", "grep -e", "`\\`a\\``", "git -C", "a[1]=(x) <<<"} {
 		f.Add(seed)
 	}
+	for _, r := range table(f) {
+		f.Add(r.line)
+	}
 	base := newWorkspace(f)
 	f.Fuzz(func(t *testing.T, line string) {
 		line = strings.ToValidUTF8(line, "") // it arrives as JSON

@@ -13,7 +13,7 @@ import (
 func (l *lineJudge) namedFiles(st step) {
 	words, access := fileWords(st)
 	for _, w := range words {
-		files, _ := w.files(st.dirs, l.script.local)
+		files, _ := l.script.files(w, st.dirs)
 		for _, file := range files {
 			if len(l.parts) >= MaxParts {
 				l.script.broken = tooManyParts()
@@ -45,7 +45,7 @@ func (l *lineJudge) namedFile(file string, access Access, st step) {
 	// Approval would not open a file outside the workspace to a sandboxed command,
 	// and it is shut already.
 	reachable := l.unconfined || sandbox.WithinAny(l.Roots, file) && !l.isOwn(file)
-	if !restricted && !(reachable && (credential || runsLater || l.isOwn(file))) {
+	if sensitive := credential || runsLater || l.isOwn(file); !restricted && (!reachable || !sensitive) {
 		return
 	}
 	if reachable {

@@ -233,6 +233,8 @@ func TestLinesPastTheLimitsAreNotUnderstood(t *testing.T) {
 	base.Mode = Ask
 	for _, c := range [][2]string{
 		{"MaxParts", strings.Repeat("pwd;", MaxParts+1)},
+		{"MaxParts", "cat " + strings.Repeat("{a,b}{a,b}{a,b}{a,b}{a,b} ", MaxParts)},
+		{"MaxParts", "cat " + strings.Repeat("*/*.none ", 2*MaxParts)},
 		{"MaxNesting", strings.Repeat("{ ", MaxNesting+1) + "pwd" + strings.Repeat("; }", MaxNesting+1)},
 		{"MaxNesting", strings.Repeat("env ", MaxNesting) + "pwd"},
 	} {

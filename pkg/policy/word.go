@@ -150,10 +150,13 @@ func (b *wordBuilder) unescape(text string, quoted bool) {
 
 // files returns the files that a word may name from each of dirs, as written
 // and with symlinks resolved, and whether that is certain to be all of them.
-func (w word) files(dirs []string, local bool) (files []string, sure bool) {
+func (s *script) files(w word, dirs []string) (files []string, sure bool) {
 	const longestPath = 4096
 	if w.dynamic || len(w.text) > longestPath {
 		return nil, !w.dynamic
+	}
+	if !s.spend(len(dirs)) {
+		return nil, false
 	}
 	sure = true
 	for _, dir := range dirs {
@@ -164,12 +167,12 @@ func (w word) files(dirs []string, local bool) (files []string, sure bool) {
 		}
 		names := []string{dir + "/" + w.text}
 		if w.pattern != "" {
-			matches, all := glob(dir, w.pattern, local)
+			matches, all := s.glob(dir, w.pattern)
 			names, sure = append(names, matches...), sure && all
 		}
 		for _, name := range names {
 			real := filepath.Clean(name)
-			if local {
+			if s.local {
 				if real = sandbox.Resolve(name); sandbox.IsCredential(name) {
 					files = append(files, filepath.Clean(name))
 				}
@@ -181,11 +184,11 @@ func (w word) files(dirs []string, local bool) (files []string, sure bool) {
 }
 
 // glob expands a pattern as bash would, and reports whether it is sure to have.
-func glob(dir, pattern string, local bool) (matches []string, sure bool) {
-	if !local || strings.Contains(pattern, "[") { // bash's classes differ from Go's
+func (s *script) glob(dir, pattern string) (matches []string, sure bool) {
+	if !s.local || strings.Contains(pattern, "[") { // bash's classes differ from Go's
 		return nil, false
 	}
-	matches, budget := []string{dir}, 20*MaxParts
+	matches = []string{dir}
 	for element := range strings.SplitSeq(pattern, "/") {
 		var next []string
 		for _, dir := range matches {
@@ -194,7 +197,7 @@ func glob(dir, pattern string, local bool) (matches []string, sure bool) {
 				continue
 			}
 			entries, _ := os.ReadDir(dir)
-			if budget -= len(entries) + 1; budget < 0 {
+			if !s.spend(len(entries) + 1) {
 				return nil, false
 			}
 			for _, entry := range entries {

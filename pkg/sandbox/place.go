@@ -107,7 +107,7 @@ func (s *Sandbox) plan(p *place, c Command, level Level) (*plan, error) {
 	for _, path := range found {
 		switch credential := p.index.masks(path); {
 		case pl.hides(path):
-		case credential && !(c.Credentials && WithinAny(p.roots, path)):
+		case credential && (!c.Credentials || !WithinAny(p.roots, path)):
 			pl.Mask = append(pl.Mask, path)
 		case RunsLater(path) && !c.GitWrite && WithinAny(p.roots, path):
 			pl.Freeze = append(pl.Freeze, path)
