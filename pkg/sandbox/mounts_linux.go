@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -70,6 +71,10 @@ func (t *tree) plant() (err error) {
 	if err := unix.MoveMount(t.root, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
 		return err
 	}
+	// A child forked now would hold the file open for writing until its exec,
+	// and the mount could not be made read-only.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	fd, err := unix.Openat(t.root, ".masked", unix.O_CREAT|unix.O_WRONLY|unix.O_CLOEXEC, 0o444)
 	if err != nil {
 		return err
