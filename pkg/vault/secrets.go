@@ -147,7 +147,9 @@ func checkName(name string) error {
 	if len(name) > MaxNameBytes {
 		return fault.Limit("the name has more than %d bytes (MaxNameBytes)", MaxNameBytes)
 	}
-	foreign := func(r rune) bool { return r > unicode.MaxASCII || r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	foreign := func(r rune) bool {
+		return r > unicode.MaxASCII || r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}
 	if name == "" || unicode.IsDigit(rune(name[0])) || strings.ContainsFunc(name, foreign) {
 		return fault.Invalid("a secret's name is that of an environment variable: letters, digits and underscores, like DEPLOY_TOKEN")
 	}
