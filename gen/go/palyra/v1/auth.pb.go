@@ -2945,6 +2945,142 @@ func (x *TestHookResponse) GetFailure() string {
 	return ""
 }
 
+// What a hook reads on its standard input.
+type HookEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "before_tool", "approval_pending" or "run_ended".
+	Event string `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
+	// One line for people.
+	Summary string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The session.
+	SessionId *CanonicalId `protobuf:"bytes,3,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The run.
+	RunId *CanonicalId `protobuf:"bytes,4,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// Whose run it is.
+	Principal string `protobuf:"bytes,5,opt,name=principal,proto3" json:"principal,omitempty"`
+	// Its agent.
+	Agent string `protobuf:"bytes,6,opt,name=agent,proto3" json:"agent,omitempty"`
+	// The folder that it works in.
+	Workspace string `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// The call, before a tool and for an approval.
+	Call *ToolProposal `protobuf:"bytes,8,opt,name=call,proto3" json:"call,omitempty"`
+	// The question, for an approval.
+	Approval *ToolApprovalRequest `protobuf:"bytes,9,opt,name=approval,proto3" json:"approval,omitempty"`
+	// The run, for an approval and at its end.
+	Run *Run `protobuf:"bytes,10,opt,name=run,proto3" json:"run,omitempty"`
+	// It is a sample, from TestHook.
+	Test          bool `protobuf:"varint,11,opt,name=test,proto3" json:"test,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HookEvent) Reset() {
+	*x = HookEvent{}
+	mi := &file_palyra_v1_auth_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HookEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HookEvent) ProtoMessage() {}
+
+func (x *HookEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_auth_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HookEvent.ProtoReflect.Descriptor instead.
+func (*HookEvent) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_auth_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *HookEvent) GetEvent() string {
+	if x != nil {
+		return x.Event
+	}
+	return ""
+}
+
+func (x *HookEvent) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *HookEvent) GetSessionId() *CanonicalId {
+	if x != nil {
+		return x.SessionId
+	}
+	return nil
+}
+
+func (x *HookEvent) GetRunId() *CanonicalId {
+	if x != nil {
+		return x.RunId
+	}
+	return nil
+}
+
+func (x *HookEvent) GetPrincipal() string {
+	if x != nil {
+		return x.Principal
+	}
+	return ""
+}
+
+func (x *HookEvent) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *HookEvent) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *HookEvent) GetCall() *ToolProposal {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+func (x *HookEvent) GetApproval() *ToolApprovalRequest {
+	if x != nil {
+		return x.Approval
+	}
+	return nil
+}
+
+func (x *HookEvent) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *HookEvent) GetTest() bool {
+	if x != nil {
+		return x.Test
+	}
+	return false
+}
+
 var File_palyra_v1_auth_proto protoreflect.FileDescriptor
 
 const file_palyra_v1_auth_proto_rawDesc = "" +
@@ -3138,7 +3274,21 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"\x04hook\x18\x01 \x01(\v2\x0f.palyra.v1.HookR\x04hook\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x16\n" +
 	"\x06output\x18\x03 \x01(\tR\x06output\x12\x18\n" +
-	"\afailure\x18\x04 \x01(\tR\afailure*o\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\"\x92\x03\n" +
+	"\tHookEvent\x12\x14\n" +
+	"\x05event\x18\x01 \x01(\tR\x05event\x12\x18\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\x125\n" +
+	"\n" +
+	"session_id\x18\x03 \x01(\v2\x16.palyra.v1.CanonicalIdR\tsessionId\x12-\n" +
+	"\x06run_id\x18\x04 \x01(\v2\x16.palyra.v1.CanonicalIdR\x05runId\x12\x1c\n" +
+	"\tprincipal\x18\x05 \x01(\tR\tprincipal\x12\x14\n" +
+	"\x05agent\x18\x06 \x01(\tR\x05agent\x12\x1c\n" +
+	"\tworkspace\x18\a \x01(\tR\tworkspace\x12+\n" +
+	"\x04call\x18\b \x01(\v2\x17.palyra.v1.ToolProposalR\x04call\x12:\n" +
+	"\bapproval\x18\t \x01(\v2\x1e.palyra.v1.ToolApprovalRequestR\bapproval\x12 \n" +
+	"\x03run\x18\n" +
+	" \x01(\v2\x0e.palyra.v1.RunR\x03run\x12\x12\n" +
+	"\x04test\x18\v \x01(\bR\x04test*o\n" +
 	"\tKeySource\x12\x1a\n" +
 	"\x16KEY_SOURCE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12KEY_SOURCE_KEYRING\x10\x01\x12\x19\n" +
@@ -3191,7 +3341,7 @@ func file_palyra_v1_auth_proto_rawDescGZIP() []byte {
 }
 
 var file_palyra_v1_auth_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_palyra_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_palyra_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_palyra_v1_auth_proto_goTypes = []any{
 	(KeySource)(0),                    // 0: palyra.v1.KeySource
 	(AuthState)(0),                    // 1: palyra.v1.AuthState
@@ -3240,16 +3390,20 @@ var file_palyra_v1_auth_proto_goTypes = []any{
 	(*ListHooksResponse)(nil),         // 44: palyra.v1.ListHooksResponse
 	(*TestHookRequest)(nil),           // 45: palyra.v1.TestHookRequest
 	(*TestHookResponse)(nil),          // 46: palyra.v1.TestHookResponse
-	(*timestamppb.Timestamp)(nil),     // 47: google.protobuf.Timestamp
-	(*CanonicalId)(nil),               // 48: palyra.v1.CanonicalId
-	(Right)(0),                        // 49: palyra.v1.Right
-	(*durationpb.Duration)(nil),       // 50: google.protobuf.Duration
+	(*HookEvent)(nil),                 // 47: palyra.v1.HookEvent
+	(*timestamppb.Timestamp)(nil),     // 48: google.protobuf.Timestamp
+	(*CanonicalId)(nil),               // 49: palyra.v1.CanonicalId
+	(Right)(0),                        // 50: palyra.v1.Right
+	(*durationpb.Duration)(nil),       // 51: google.protobuf.Duration
+	(*ToolProposal)(nil),              // 52: palyra.v1.ToolProposal
+	(*ToolApprovalRequest)(nil),       // 53: palyra.v1.ToolApprovalRequest
+	(*Run)(nil),                       // 54: palyra.v1.Run
 }
 var file_palyra_v1_auth_proto_depIdxs = []int32{
-	47, // 0: palyra.v1.Secret.create_time:type_name -> google.protobuf.Timestamp
-	47, // 1: palyra.v1.Secret.update_time:type_name -> google.protobuf.Timestamp
+	48, // 0: palyra.v1.Secret.create_time:type_name -> google.protobuf.Timestamp
+	48, // 1: palyra.v1.Secret.update_time:type_name -> google.protobuf.Timestamp
 	0,  // 2: palyra.v1.Vault.key_source:type_name -> palyra.v1.KeySource
-	47, // 3: palyra.v1.Vault.key_time:type_name -> google.protobuf.Timestamp
+	48, // 3: palyra.v1.Vault.key_time:type_name -> google.protobuf.Timestamp
 	2,  // 4: palyra.v1.PutSecretResponse.secret:type_name -> palyra.v1.Secret
 	3,  // 5: palyra.v1.PutSecretResponse.vault:type_name -> palyra.v1.Vault
 	2,  // 6: palyra.v1.GetSecretResponse.secret:type_name -> palyra.v1.Secret
@@ -3259,79 +3413,84 @@ var file_palyra_v1_auth_proto_depIdxs = []int32{
 	3,  // 10: palyra.v1.UnlockVaultResponse.vault:type_name -> palyra.v1.Vault
 	0,  // 11: palyra.v1.RotateKeyRequest.key_source:type_name -> palyra.v1.KeySource
 	3,  // 12: palyra.v1.RotateKeyResponse.vault:type_name -> palyra.v1.Vault
-	48, // 13: palyra.v1.AuthProfile.id:type_name -> palyra.v1.CanonicalId
+	49, // 13: palyra.v1.AuthProfile.id:type_name -> palyra.v1.CanonicalId
 	19, // 14: palyra.v1.AuthProfile.api_key:type_name -> palyra.v1.ApiKeyCredential
 	20, // 15: palyra.v1.AuthProfile.oauth:type_name -> palyra.v1.OAuthCredential
-	47, // 16: palyra.v1.AuthProfile.create_time:type_name -> google.protobuf.Timestamp
-	47, // 17: palyra.v1.AuthProfile.update_time:type_name -> google.protobuf.Timestamp
-	47, // 18: palyra.v1.OAuthCredential.expire_time:type_name -> google.protobuf.Timestamp
+	48, // 16: palyra.v1.AuthProfile.create_time:type_name -> google.protobuf.Timestamp
+	48, // 17: palyra.v1.AuthProfile.update_time:type_name -> google.protobuf.Timestamp
+	48, // 18: palyra.v1.OAuthCredential.expire_time:type_name -> google.protobuf.Timestamp
 	18, // 19: palyra.v1.AddAuthProfileRequest.profile:type_name -> palyra.v1.AuthProfile
 	18, // 20: palyra.v1.AddAuthProfileResponse.profile:type_name -> palyra.v1.AuthProfile
 	18, // 21: palyra.v1.StartLoginRequest.profile:type_name -> palyra.v1.AuthProfile
-	48, // 22: palyra.v1.StartLoginResponse.id:type_name -> palyra.v1.CanonicalId
-	47, // 23: palyra.v1.StartLoginResponse.expire_time:type_name -> google.protobuf.Timestamp
-	48, // 24: palyra.v1.FinishLoginRequest.id:type_name -> palyra.v1.CanonicalId
+	49, // 22: palyra.v1.StartLoginResponse.id:type_name -> palyra.v1.CanonicalId
+	48, // 23: palyra.v1.StartLoginResponse.expire_time:type_name -> google.protobuf.Timestamp
+	49, // 24: palyra.v1.FinishLoginRequest.id:type_name -> palyra.v1.CanonicalId
 	18, // 25: palyra.v1.FinishLoginResponse.profile:type_name -> palyra.v1.AuthProfile
 	18, // 26: palyra.v1.ListAuthProfilesResponse.profiles:type_name -> palyra.v1.AuthProfile
 	1,  // 27: palyra.v1.AuthHealth.state:type_name -> palyra.v1.AuthState
-	47, // 28: palyra.v1.AuthHealth.until_time:type_name -> google.protobuf.Timestamp
+	48, // 28: palyra.v1.AuthHealth.until_time:type_name -> google.protobuf.Timestamp
 	30, // 29: palyra.v1.GetAuthHealthResponse.summary:type_name -> palyra.v1.AuthHealthSummary
 	29, // 30: palyra.v1.GetAuthHealthResponse.profiles:type_name -> palyra.v1.AuthHealth
 	18, // 31: palyra.v1.RemoveAuthProfileResponse.profile:type_name -> palyra.v1.AuthProfile
-	48, // 32: palyra.v1.Token.id:type_name -> palyra.v1.CanonicalId
-	49, // 33: palyra.v1.Token.rights:type_name -> palyra.v1.Right
-	47, // 34: palyra.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	47, // 35: palyra.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
-	49, // 36: palyra.v1.CreateTokenRequest.rights:type_name -> palyra.v1.Right
-	50, // 37: palyra.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	49, // 32: palyra.v1.Token.id:type_name -> palyra.v1.CanonicalId
+	50, // 33: palyra.v1.Token.rights:type_name -> palyra.v1.Right
+	48, // 34: palyra.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	48, // 35: palyra.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	50, // 36: palyra.v1.CreateTokenRequest.rights:type_name -> palyra.v1.Right
+	51, // 37: palyra.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
 	35, // 38: palyra.v1.CreateTokenResponse.token:type_name -> palyra.v1.Token
 	35, // 39: palyra.v1.ListTokensResponse.tokens:type_name -> palyra.v1.Token
-	48, // 40: palyra.v1.RevokeTokenRequest.id:type_name -> palyra.v1.CanonicalId
+	49, // 40: palyra.v1.RevokeTokenRequest.id:type_name -> palyra.v1.CanonicalId
 	35, // 41: palyra.v1.RevokeTokenResponse.token:type_name -> palyra.v1.Token
-	50, // 42: palyra.v1.Hook.timeout:type_name -> google.protobuf.Duration
+	51, // 42: palyra.v1.Hook.timeout:type_name -> google.protobuf.Duration
 	42, // 43: palyra.v1.ListHooksResponse.hooks:type_name -> palyra.v1.Hook
 	42, // 44: palyra.v1.TestHookResponse.hook:type_name -> palyra.v1.Hook
-	4,  // 45: palyra.v1.VaultService.PutSecret:input_type -> palyra.v1.PutSecretRequest
-	6,  // 46: palyra.v1.VaultService.GetSecret:input_type -> palyra.v1.GetSecretRequest
-	8,  // 47: palyra.v1.VaultService.ListSecrets:input_type -> palyra.v1.ListSecretsRequest
-	10, // 48: palyra.v1.VaultService.DeleteSecret:input_type -> palyra.v1.DeleteSecretRequest
-	12, // 49: palyra.v1.VaultService.GetVault:input_type -> palyra.v1.GetVaultRequest
-	14, // 50: palyra.v1.VaultService.UnlockVault:input_type -> palyra.v1.UnlockVaultRequest
-	16, // 51: palyra.v1.VaultService.RotateKey:input_type -> palyra.v1.RotateKeyRequest
-	21, // 52: palyra.v1.AuthService.AddAuthProfile:input_type -> palyra.v1.AddAuthProfileRequest
-	23, // 53: palyra.v1.AuthService.StartLogin:input_type -> palyra.v1.StartLoginRequest
-	25, // 54: palyra.v1.AuthService.FinishLogin:input_type -> palyra.v1.FinishLoginRequest
-	27, // 55: palyra.v1.AuthService.ListAuthProfiles:input_type -> palyra.v1.ListAuthProfilesRequest
-	31, // 56: palyra.v1.AuthService.GetAuthHealth:input_type -> palyra.v1.GetAuthHealthRequest
-	33, // 57: palyra.v1.AuthService.RemoveAuthProfile:input_type -> palyra.v1.RemoveAuthProfileRequest
-	36, // 58: palyra.v1.TokenService.CreateToken:input_type -> palyra.v1.CreateTokenRequest
-	38, // 59: palyra.v1.TokenService.ListTokens:input_type -> palyra.v1.ListTokensRequest
-	40, // 60: palyra.v1.TokenService.RevokeToken:input_type -> palyra.v1.RevokeTokenRequest
-	43, // 61: palyra.v1.HookService.ListHooks:input_type -> palyra.v1.ListHooksRequest
-	45, // 62: palyra.v1.HookService.TestHook:input_type -> palyra.v1.TestHookRequest
-	5,  // 63: palyra.v1.VaultService.PutSecret:output_type -> palyra.v1.PutSecretResponse
-	7,  // 64: palyra.v1.VaultService.GetSecret:output_type -> palyra.v1.GetSecretResponse
-	9,  // 65: palyra.v1.VaultService.ListSecrets:output_type -> palyra.v1.ListSecretsResponse
-	11, // 66: palyra.v1.VaultService.DeleteSecret:output_type -> palyra.v1.DeleteSecretResponse
-	13, // 67: palyra.v1.VaultService.GetVault:output_type -> palyra.v1.GetVaultResponse
-	15, // 68: palyra.v1.VaultService.UnlockVault:output_type -> palyra.v1.UnlockVaultResponse
-	17, // 69: palyra.v1.VaultService.RotateKey:output_type -> palyra.v1.RotateKeyResponse
-	22, // 70: palyra.v1.AuthService.AddAuthProfile:output_type -> palyra.v1.AddAuthProfileResponse
-	24, // 71: palyra.v1.AuthService.StartLogin:output_type -> palyra.v1.StartLoginResponse
-	26, // 72: palyra.v1.AuthService.FinishLogin:output_type -> palyra.v1.FinishLoginResponse
-	28, // 73: palyra.v1.AuthService.ListAuthProfiles:output_type -> palyra.v1.ListAuthProfilesResponse
-	32, // 74: palyra.v1.AuthService.GetAuthHealth:output_type -> palyra.v1.GetAuthHealthResponse
-	34, // 75: palyra.v1.AuthService.RemoveAuthProfile:output_type -> palyra.v1.RemoveAuthProfileResponse
-	37, // 76: palyra.v1.TokenService.CreateToken:output_type -> palyra.v1.CreateTokenResponse
-	39, // 77: palyra.v1.TokenService.ListTokens:output_type -> palyra.v1.ListTokensResponse
-	41, // 78: palyra.v1.TokenService.RevokeToken:output_type -> palyra.v1.RevokeTokenResponse
-	44, // 79: palyra.v1.HookService.ListHooks:output_type -> palyra.v1.ListHooksResponse
-	46, // 80: palyra.v1.HookService.TestHook:output_type -> palyra.v1.TestHookResponse
-	63, // [63:81] is the sub-list for method output_type
-	45, // [45:63] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	49, // 45: palyra.v1.HookEvent.session_id:type_name -> palyra.v1.CanonicalId
+	49, // 46: palyra.v1.HookEvent.run_id:type_name -> palyra.v1.CanonicalId
+	52, // 47: palyra.v1.HookEvent.call:type_name -> palyra.v1.ToolProposal
+	53, // 48: palyra.v1.HookEvent.approval:type_name -> palyra.v1.ToolApprovalRequest
+	54, // 49: palyra.v1.HookEvent.run:type_name -> palyra.v1.Run
+	4,  // 50: palyra.v1.VaultService.PutSecret:input_type -> palyra.v1.PutSecretRequest
+	6,  // 51: palyra.v1.VaultService.GetSecret:input_type -> palyra.v1.GetSecretRequest
+	8,  // 52: palyra.v1.VaultService.ListSecrets:input_type -> palyra.v1.ListSecretsRequest
+	10, // 53: palyra.v1.VaultService.DeleteSecret:input_type -> palyra.v1.DeleteSecretRequest
+	12, // 54: palyra.v1.VaultService.GetVault:input_type -> palyra.v1.GetVaultRequest
+	14, // 55: palyra.v1.VaultService.UnlockVault:input_type -> palyra.v1.UnlockVaultRequest
+	16, // 56: palyra.v1.VaultService.RotateKey:input_type -> palyra.v1.RotateKeyRequest
+	21, // 57: palyra.v1.AuthService.AddAuthProfile:input_type -> palyra.v1.AddAuthProfileRequest
+	23, // 58: palyra.v1.AuthService.StartLogin:input_type -> palyra.v1.StartLoginRequest
+	25, // 59: palyra.v1.AuthService.FinishLogin:input_type -> palyra.v1.FinishLoginRequest
+	27, // 60: palyra.v1.AuthService.ListAuthProfiles:input_type -> palyra.v1.ListAuthProfilesRequest
+	31, // 61: palyra.v1.AuthService.GetAuthHealth:input_type -> palyra.v1.GetAuthHealthRequest
+	33, // 62: palyra.v1.AuthService.RemoveAuthProfile:input_type -> palyra.v1.RemoveAuthProfileRequest
+	36, // 63: palyra.v1.TokenService.CreateToken:input_type -> palyra.v1.CreateTokenRequest
+	38, // 64: palyra.v1.TokenService.ListTokens:input_type -> palyra.v1.ListTokensRequest
+	40, // 65: palyra.v1.TokenService.RevokeToken:input_type -> palyra.v1.RevokeTokenRequest
+	43, // 66: palyra.v1.HookService.ListHooks:input_type -> palyra.v1.ListHooksRequest
+	45, // 67: palyra.v1.HookService.TestHook:input_type -> palyra.v1.TestHookRequest
+	5,  // 68: palyra.v1.VaultService.PutSecret:output_type -> palyra.v1.PutSecretResponse
+	7,  // 69: palyra.v1.VaultService.GetSecret:output_type -> palyra.v1.GetSecretResponse
+	9,  // 70: palyra.v1.VaultService.ListSecrets:output_type -> palyra.v1.ListSecretsResponse
+	11, // 71: palyra.v1.VaultService.DeleteSecret:output_type -> palyra.v1.DeleteSecretResponse
+	13, // 72: palyra.v1.VaultService.GetVault:output_type -> palyra.v1.GetVaultResponse
+	15, // 73: palyra.v1.VaultService.UnlockVault:output_type -> palyra.v1.UnlockVaultResponse
+	17, // 74: palyra.v1.VaultService.RotateKey:output_type -> palyra.v1.RotateKeyResponse
+	22, // 75: palyra.v1.AuthService.AddAuthProfile:output_type -> palyra.v1.AddAuthProfileResponse
+	24, // 76: palyra.v1.AuthService.StartLogin:output_type -> palyra.v1.StartLoginResponse
+	26, // 77: palyra.v1.AuthService.FinishLogin:output_type -> palyra.v1.FinishLoginResponse
+	28, // 78: palyra.v1.AuthService.ListAuthProfiles:output_type -> palyra.v1.ListAuthProfilesResponse
+	32, // 79: palyra.v1.AuthService.GetAuthHealth:output_type -> palyra.v1.GetAuthHealthResponse
+	34, // 80: palyra.v1.AuthService.RemoveAuthProfile:output_type -> palyra.v1.RemoveAuthProfileResponse
+	37, // 81: palyra.v1.TokenService.CreateToken:output_type -> palyra.v1.CreateTokenResponse
+	39, // 82: palyra.v1.TokenService.ListTokens:output_type -> palyra.v1.ListTokensResponse
+	41, // 83: palyra.v1.TokenService.RevokeToken:output_type -> palyra.v1.RevokeTokenResponse
+	44, // 84: palyra.v1.HookService.ListHooks:output_type -> palyra.v1.ListHooksResponse
+	46, // 85: palyra.v1.HookService.TestHook:output_type -> palyra.v1.TestHookResponse
+	68, // [68:86] is the sub-list for method output_type
+	50, // [50:68] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_auth_proto_init() }
@@ -3354,7 +3513,7 @@ func file_palyra_v1_auth_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_palyra_v1_auth_proto_rawDesc), len(file_palyra_v1_auth_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   45,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   4,
 		},
