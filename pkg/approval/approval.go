@@ -20,6 +20,9 @@ import (
 	"github.com/palyra/palyra/pkg/store"
 )
 
+// ErrSettled is the error for an answer that came too late.
+var ErrSettled = errors.New("the approval needs no answer")
+
 // Store holds approvals and grants.
 type Store struct {
 	db *store.DB
@@ -63,9 +66,9 @@ func (s *Store) Answer(tx *store.Tx, caller access.Caller, answer *v1.ToolApprov
 	case answer.Allow && !caller.Has(v1.Right_RIGHT_APPROVE):
 		return nil, fault.Denied("this token may deny a call but not allow one; a person can run `palyra approvals allow %s`", ids.Of(a.Id))
 	case a.State == v1.ApprovalState_APPROVAL_STATE_CANCELLED:
-		return nil, fault.State("the approval needs no answer: its run has ended")
+		return nil, fault.State("%w: its run has ended", ErrSettled)
 	case a.State != v1.ApprovalState_APPROVAL_STATE_PENDING:
-		return nil, fault.State("the approval was already %s by %s", strings.ToLower(strings.TrimPrefix(a.State.String(), "APPROVAL_STATE_")), a.DecidedBy)
+		return nil, fault.State("%w: it was already %s by %s", ErrSettled, strings.ToLower(strings.TrimPrefix(a.State.String(), "APPROVAL_STATE_")), a.DecidedBy)
 	case len(answer.Reason) > MaxReasonBytes:
 		return nil, fault.Limit("the reason is longer than %d bytes (approval.MaxReasonBytes); shorten it", MaxReasonBytes)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/store"
 	"github.com/palyra/palyra/pkg/tool"
+	"github.com/palyra/palyra/pkg/workspace"
 )
 
 // Gate is what all calls share.
@@ -30,9 +31,7 @@ type Gate struct {
 	Artifacts artifact.Store
 	// Protected are Palyra's own folders, with symlinks resolved.
 	Protected []string
-	// Track notes what a call changes in the workspace, on behalf of the owner
-	// session, until finish is called. finish returns what could not be captured.
-	Track func(ctx context.Context, owner ids.ID, env *tool.Env, effects tool.Effects) (finish func(context.Context) (string, error), err error)
+	Workspace *workspace.Store
 	// Secret returns a vault secret that the call's agent or principal may use.
 	Secret func(ctx context.Context, env *tool.Env, name string) (string, error)
 	// Veto, if set, may refuse a call that policy would run or ask about.

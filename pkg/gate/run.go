@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,8 +12,10 @@ import (
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/attach"
+	"github.com/palyra/palyra/pkg/history"
 	"github.com/palyra/palyra/pkg/store"
 	"github.com/palyra/palyra/pkg/tool"
+	"github.com/palyra/palyra/pkg/workspace"
 )
 
 // run runs an admitted call. Its start is on disk before it can have an effect,
@@ -24,6 +27,11 @@ func (g *Gate) run(ctx context.Context, s *Scope, a *admitted) error {
 	finish, err := g.track(ctx, s, a)
 	if ctx.Err() != nil && err != nil {
 		return context.Cause(ctx)
+	} else if errors.Is(err, workspace.ErrNotCovered) && !s.NoUndo {
+		// Only now is the workspace's size known. Without undo, policy may want to ask.
+		s.NoUndo = true
+		s.Record.Add(Warning(g.clean(err.Error())))
+		return g.Pass(ctx, s, []*history.Call{a.Call})
 	} else if err != nil {
 		s.Record.Add(append(a.events, g.failure(a.call, "The call was not run, because it could not have been undone: "+err.Error()))...)
 		return nil
@@ -61,18 +69,23 @@ func (g *Gate) run(ctx context.Context, s *Scope, a *admitted) error {
 	return s.Record.Commit(store.Lazy)
 }
 
+// track notes what a call changes in the workspace, until finish is called.
 func (g *Gate) track(ctx context.Context, s *Scope, a *admitted) (finish func(), _ error) {
-	if s.NoUndo || a.Effects.Node != "" || len(a.Effects.Writes) == 0 && a.Effects.Command == nil {
+	call := workspace.Call{Session: s.Owner, ID: a.env.Call, Roots: a.env.Roots, Writes: a.Effects.Writes, Command: a.Effects.Command != nil && !s.NoUndo}
+	if a.Effects.Node != "" || len(call.Writes) == 0 && !call.Command {
 		return func() {}, nil
 	}
-	done, err := g.Track(ctx, s.Owner, a.env, a.Effects)
+	tracking, err := g.Workspace.Track(ctx, call)
+	if s.NoUndo && errors.Is(err, workspace.ErrNotCovered) {
+		err = nil // the user has been told
+	}
 	return func() {
-		missed, err := done(context.WithoutCancel(ctx))
+		changes, err := tracking.Finish(ctx)
 		if err != nil {
-			missed = "what this call changed could not be recorded for undo: " + err.Error()
+			s.Record.Add(Warning(g.clean("what this call changed could not be recorded for undo: " + err.Error())))
 		}
-		if missed != "" {
-			s.Record.Add(Warning(g.clean(missed)))
+		if missed := slices.DeleteFunc(changes, func(c workspace.Change) bool { return c.NotCaptured == "" }); len(missed) > 0 {
+			s.Record.Add(Warning(g.clean(fmt.Sprintf("%d of this call's changes cannot be undone, such as %s: %s", len(missed), missed[0].Path, missed[0].NotCaptured))))
 		}
 	}, err
 }

@@ -4,6 +4,7 @@ package home
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -108,4 +109,15 @@ func (h Home) EnsureToken() (string, error) {
 	}
 	token = "palyra_" + rand.Text()
 	return token, atomicfile.Write(h.Path("token"), []byte(token+"\n"), 0o600)
+}
+
+// Outside returns a folder of this home's in the user's cache folder. What
+// agents may write goes there, since nothing in the home itself is open to them.
+func (h Home) Outside(name string) string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = filepath.Join(os.TempDir(), fmt.Sprintf("cache-%d", os.Getuid()))
+	}
+	sum := sha256.Sum256([]byte(h.State))
+	return filepath.Join(cache, "palyra", fmt.Sprintf("%x", sum[:4]), name)
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func (l *loop) answer(ctx context.Context) error {
 		var sources []*v1.JournalEvent
 		request.Messages, sources = l.view.Messages(trial...)
 		size := max(model.EstimateTokens(request), l.contextTokens)
-		if mends == 0 && float64(size) > compactAt*float64(window) {
+		if mends == 0 && window > 0 && float64(size) > compactAt*float64(window) {
 			if _, err := l.compact(ctx, window); err != nil {
 				return err
 			}
@@ -55,7 +56,7 @@ func (l *loop) answer(ctx context.Context) error {
 		switch {
 		case mends >= maxMends:
 		case refusal.Kind == model.Overflow:
-			window = min(window, size) // whatever the catalog says, it is less than this
+			window = min(cmp.Or(window, size), size) // whatever the catalog says, it is less than this
 			if freed, err := l.compact(ctx, window); err != nil {
 				return err
 			} else if freed {

@@ -16,6 +16,7 @@ import (
 	"github.com/palyra/palyra/pkg/history"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/journal"
+	"github.com/palyra/palyra/pkg/session"
 	"github.com/palyra/palyra/pkg/store"
 )
 
@@ -181,4 +182,14 @@ func (m *Manager) Decide(ctx context.Context, answer *v1.ToolApprovalResponse) (
 		})
 	})
 	return result, err
+}
+
+// Blocked reports whether r waits in a queue that only a person can move: one
+// that is paused, or behind a parked run.
+func (m *Manager) Blocked(ctx context.Context, r *v1.Run) bool {
+	if r.State != queued {
+		return false
+	}
+	s, err := session.Get(ctx, m.DB, ids.Of(r.SessionId))
+	return err == nil && r.Delivery != v1.Delivery_DELIVERY_INTERRUPT && (s.QueuePaused || s.State == waiting || s.State == parked)
 }

@@ -64,7 +64,7 @@ func (m *Manager) scope(ctx context.Context, r *record, s *v1.Session, own []too
 	scope := &gate.Scope{
 		Env: *env, Owner: ids.Of(r.stored.RootSessionId), Mode: policy.Mode(agent.ModeWord(r.ApprovalMode)),
 		Tools:   tool.NewBox(ctx, env, append(slices.Clone(m.Tools), tool.Fixed(own...)), r.stored.Tools),
-		Sandbox: m.Sandbox.Status(env.Roots).Level, NoUndo: m.Undo.Covers(env.Roots) != nil,
+		Sandbox: m.Sandbox.Status(env.Roots).Level, NoUndo: m.Workspace.Covers(env.Roots) != nil,
 	}
 	scope.Tainted.Store(s.GetTainted())
 	return scope

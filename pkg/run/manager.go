@@ -27,15 +27,8 @@ import (
 	"github.com/palyra/palyra/pkg/session"
 	"github.com/palyra/palyra/pkg/store"
 	"github.com/palyra/palyra/pkg/tool"
+	"github.com/palyra/palyra/pkg/workspace"
 )
-
-// Undo is what runs need of checkpoints.
-type Undo interface {
-	// Covers says why changes under roots could not be undone, or returns nil.
-	Covers(roots []string) error
-	// MarkTurn makes the checkpoint before a run's prompt, at a cursor.
-	MarkTurn(tx *store.Tx, run *v1.Run, roots []string, cursor uint64) error
-}
 
 // Config is what a Manager works with. Nothing in it changes once runs have begun.
 type Config struct {
@@ -50,7 +43,7 @@ type Config struct {
 	Gate      *gate.Gate
 	Sandbox   *sandbox.Sandbox
 	Redactor  *redact.Redactor
-	Undo      Undo
+	Workspace *workspace.Store
 	Tools     []tool.Source
 	Log       *slog.Logger
 	// ConfigDir holds the user's AGENTS.md and skills.

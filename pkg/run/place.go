@@ -152,7 +152,7 @@ func (m *Manager) Mode(caller access.Caller, asked v1.ApprovalMode, s *v1.Sessio
 
 // effectiveMode lowers auto to ask where there is no sandbox or no undo, and says why.
 func (m *Manager) effectiveMode(mode v1.ApprovalMode, roots []string) (v1.ApprovalMode, string) {
-	box, noUndo := m.Sandbox.Status(roots), m.Undo.Covers(roots)
+	box, noUndo := m.Sandbox.Status(roots), m.Workspace.Covers(roots)
 	effective, _ := policy.EffectiveMode(policy.Mode(agent.ModeWord(mode)), box.Level, noUndo != nil)
 	var whys []string
 	if box.Level == sandbox.None {

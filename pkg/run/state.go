@@ -13,6 +13,7 @@ import (
 	"github.com/palyra/palyra/pkg/journal"
 	"github.com/palyra/palyra/pkg/session"
 	"github.com/palyra/palyra/pkg/store"
+	"github.com/palyra/palyra/pkg/workspace"
 )
 
 // status is a state with its explanation.
@@ -82,7 +83,9 @@ func (m *Manager) set(tx *store.Tx, r *record, to status) error {
 func (m *Manager) begin(tx *store.Tx, r *record) error {
 	head, err := journal.Head(context.Background(), tx, r.session())
 	if err == nil && r.ParentId == nil {
-		err = m.Undo.MarkTurn(tx, r.Run, r.stored.Roots, head)
+		_, err = m.Workspace.CheckpointTx(tx, workspace.CheckpointSpec{
+			Session: r.session(), Run: r.id(), Roots: r.stored.Roots, Cursor: head, Label: r.Title, Automatic: true,
+		})
 	}
 	if err != nil {
 		return err

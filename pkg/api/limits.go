@@ -1,0 +1,12 @@
+package api
+
+import "time"
+
+const (
+	// MaxRequestBytes is the largest request message.
+	MaxRequestBytes = 32 << 20
+	// MaxPollWait is the longest that ListRunEvents waits for an event.
+	MaxPollWait = 5 * time.Minute
+	// MaxListedFiles is the most files of a workspace that ListWorkspaceFiles lists.
+	MaxListedFiles = 50_000
+)

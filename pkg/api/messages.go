@@ -1,0 +1,119 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/ids"
+)
+
+// strictJSON is Connect's JSON codec, except that it refuses unknown fields and
+// enum names, so that a typo is not taken for the default.
+type strictJSON string
+
+func (c strictJSON) Name() string { return string(c) }
+
+func (strictJSON) Marshal(message any) ([]byte, error) {
+	m, ok := message.(proto.Message)
+	if !ok {
+		return nil, fmt.Errorf("%T is not a message", message)
+	}
+	return protojson.Marshal(m)
+}
+
+func (strictJSON) Unmarshal(data []byte, message any) error {
+	m, ok := message.(proto.Message)
+	if !ok {
+		return fmt.Errorf("%T is not a message", message)
+	}
+	if len(data) == 0 {
+		return errors.New("the body is empty; send at least {}")
+	}
+	return protojson.Unmarshal(data, m)
+}
+
+// interceptor checks each request on its way in, and codes each error on its way out.
+type interceptor struct{ s *Server }
+
+func (i interceptor) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, req connect.AnyRequest) (response connect.AnyResponse, err error) {
+		if err = normalize(req.Any()); err == nil {
+			response, err = next(ctx, req)
+		}
+		if err != nil {
+			return nil, i.s.coded(ctx, req.Spec(), err)
+		}
+		return response, nil
+	}
+}
+
+func (interceptor) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
+	return next
+}
+
+func (i interceptor) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
+	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
+		if err := next(ctx, normalizingConn{conn}); err != nil {
+			return i.s.coded(ctx, conn.Spec(), err)
+		}
+		return nil
+	}
+}
+
+type normalizingConn struct{ connect.StreamingHandlerConn }
+
+func (c normalizingConn) Receive(message any) error {
+	if err := c.StreamingHandlerConn.Receive(message); err != nil {
+		return err
+	}
+	return normalize(message)
+}
+
+// normalize puts every id of a request in canonical form, and refuses enum
+// numbers that mean nothing.
+func normalize(message any) (err error) {
+	if id, ok := message.(*v1.CanonicalId); ok {
+		parsed, err := ids.Parse(id.Ulid)
+		if id.Ulid = string(parsed); err != nil {
+			return fault.Invalid("%w", err)
+		}
+		return nil
+	}
+	m, ok := message.(proto.Message)
+	if !ok {
+		return nil
+	}
+	m.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		switch {
+		case field.IsMap():
+		case field.IsList():
+			for i := 0; err == nil && i < value.List().Len(); i++ {
+				err = normalizeValue(field, value.List().Get(i))
+			}
+		default:
+			err = normalizeValue(field, value)
+		}
+		return err == nil
+	})
+	return err
+}
+
+func normalizeValue(field protoreflect.FieldDescriptor, value protoreflect.Value) error {
+	switch {
+	case field.Enum() != nil && field.Enum().Values().ByNumber(value.Enum()) == nil:
+		return fault.Invalid("%s: %d is not a value of %s", field.JSONName(), value.Enum(), field.Enum().Name())
+	case field.Message() != nil:
+		if err := normalize(value.Message().Interface()); err != nil {
+			return fmt.Errorf("%s: %w", field.JSONName(), err)
+		}
+	}
+	return nil
+}

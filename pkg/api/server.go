@@ -1,0 +1,133 @@
+// Package api holds the RPC handlers, a file a service, and the checks that
+// stand before all of them. Handlers are thin: features do the work, and errors
+// get their codes here.
+package api
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+
+	"connectrpc.com/connect"
+	"connectrpc.com/grpchealth"
+	"connectrpc.com/grpcreflect"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/access"
+	"github.com/palyra/palyra/pkg/redact"
+)
+
+// Server serves gRPC, gRPC-Web and Connect from the same handlers. Set its
+// fields and mount its services before it takes requests.
+type Server struct {
+	// OwnerToken is the token in Palyra's home.
+	OwnerToken string
+	// Authenticate, if set, returns the caller who holds any other token.
+	Authenticate func(ctx context.Context, token string) (access.Caller, error)
+	// AllowedOrigins returns the web origins that may call the API.
+	AllowedOrigins func() []string
+	// AnyHost accepts every Host header. That is safe only under TLS, where a
+	// name that was rebound to this machine fails the certificate check.
+	AnyHost  bool
+	Redactor *redact.Redactor
+	Log      *slog.Logger
+
+	mux      http.ServeMux
+	services []string
+	inFlight atomic.Int64
+}
+
+// Options returns the options that every service's handler must be made with.
+func (s *Server) Options() []connect.HandlerOption {
+	return []connect.HandlerOption{
+		connect.WithRequestGate(s.authorize),
+		connect.WithInterceptors(interceptor{s}),
+		connect.WithCodec(strictJSON("json")),
+		connect.WithCodec(strictJSON("json; charset=utf-8")),
+		connect.WithReadMaxBytes(MaxRequestBytes),
+		connect.WithCompressMinBytes(math.MaxInt32), // on one machine it only costs time
+		connect.WithRecover(func(_ context.Context, spec connect.Spec, _ http.Header, p any) error {
+			s.Log.Error("a handler panicked", "rpc", spec.Procedure, "panic", p, "stack", string(debug.Stack()))
+			return connect.NewError(connect.CodeInternal, errors.New("internal error; `palyra daemon logs` has more"))
+		}),
+	}
+}
+
+// Mount adds a service, as its generated constructor returns it.
+func (s *Server) Mount(path string, handler http.Handler) {
+	s.services = append(s.services, strings.Trim(path, "/"))
+	s.mux.Handle(path, handler)
+}
+
+// Handle adds a route that is not an RPC. It is behind the Host and Origin
+// checks, but must authenticate its callers itself.
+func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pattern, handler) }
+
+// Handler adds reflection and health for what is mounted, and returns the whole.
+func (s *Server) Handler() http.Handler {
+	s.Mount(grpchealth.NewHandler(grpchealth.NewStaticChecker(s.services...), s.Options()...))
+	reflector := grpcreflect.NewStaticReflector(s.services...)
+	s.mux.Handle(grpcreflect.NewHandlerV1(reflector, s.Options()...))
+	s.mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, s.Options()...))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.inFlight.Add(1)
+		defer s.inFlight.Add(-1)
+		if s.admit(w, r) {
+			s.mux.ServeHTTP(w, r)
+		}
+	})
+}
+
+// InFlight returns how many requests are being served, streams included.
+func (s *Server) InFlight() int { return int(s.inFlight.Load()) }
+
+// Caller returns who holds the bearer token in a request's header.
+func (s *Server) Caller(ctx context.Context, header http.Header) (access.Caller, error) {
+	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return access.Caller{}, errors.New(`there is no token; send the header "Authorization: Bearer $(palyra daemon token)"`)
+	}
+	if subtle.ConstantTimeCompare([]byte(token), []byte(s.OwnerToken)) == 1 {
+		return access.Owner(), nil
+	}
+	if s.Authenticate != nil {
+		return s.Authenticate(ctx, token)
+	}
+	return access.Caller{}, errors.New("the token is not valid; `palyra daemon token` prints the owner's")
+}
+
+// authorize runs before a request's body is read.
+func (s *Server) authorize(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
+	caller, err := s.Caller(ctx, header)
+	if err != nil {
+		return nil, connect.NewError(connect.CodeUnauthenticated, err)
+	}
+	if right := rightFor(spec); !caller.Has(right) {
+		return nil, connect.NewError(connect.CodePermissionDenied, fmt.Errorf("%s needs a token with the %s right; `palyra tokens create` makes one",
+			spec.Procedure, strings.ToLower(strings.TrimPrefix(right.String(), "RIGHT_"))))
+	}
+	return access.With(ctx, caller), nil
+}
+
+// rightFor returns the right that an RPC's definition asks for. Nobody holds
+// the unspecified one, so an RPC without a rule is closed.
+func rightFor(spec connect.Spec) v1.Right {
+	if strings.HasPrefix(spec.Procedure, "/grpc.") {
+		return v1.Right_RIGHT_READ
+	}
+	method, ok := spec.Schema.(protoreflect.MethodDescriptor)
+	if !ok {
+		return v1.Right_RIGHT_UNSPECIFIED
+	}
+	right, _ := proto.GetExtension(method.Options(), v1.E_Right).(v1.Right)
+	return right
+}

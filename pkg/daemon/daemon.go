@@ -1,0 +1,163 @@
+// Package daemon wires the features together, listens, starts and stops. It has
+// no feature logic: each feature has a file here that builds it and plugs it in.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/palyra/palyra/pkg/api"
+	"github.com/palyra/palyra/pkg/build"
+	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/home"
+	"github.com/palyra/palyra/pkg/redact"
+	"github.com/palyra/palyra/pkg/run"
+	"github.com/palyra/palyra/pkg/store"
+	"github.com/palyra/palyra/pkg/vault"
+)
+
+// Options say how to run a daemon.
+type Options struct {
+	Home home.Home
+	// Listen overrides daemon.listen.
+	Listen string
+	// AutoStarted means that a client started it, so a newer build may replace it.
+	AutoStarted bool
+	// Console, if set, gets a copy of the log.
+	Console io.Writer
+}
+
+// daemon is what the wiring files share.
+type daemon struct {
+	home     home.Home
+	settings *config.File
+	log      *slog.Logger
+	redactor *redact.Redactor
+	db       *store.DB
+	vault    *vault.Vault
+	api      *api.Server
+	// runs is not yet at work while features are wired, so they may set the seams of its Config.
+	runs *run.Manager
+	// url is where the API listens.
+	url string
+
+	starts []func(context.Context) error
+	stops  []func()
+}
+
+// onStart has start called once all is wired and interrupted runs have been
+// resumed, before requests are served. It must be quick. Its context ends as
+// the daemon begins to stop.
+func (d *daemon) onStart(start func(context.Context) error) { d.starts = append(d.starts, start) }
+
+// onStop has stop called once runs and requests have ended, in reverse order.
+func (d *daemon) onStop(stop func()) { d.stops = append(d.stops, stop) }
+
+// Run is the daemon. It returns when ctx has ended, or a client has asked it to
+// stop, and it has drained.
+func Run(ctx context.Context, o Options) error {
+	stamp := build.Current()
+	d := &daemon{home: o.Home, redactor: redact.New()}
+	defer func() {
+		for _, stop := range slices.Backward(d.stops) {
+			stop()
+		}
+	}()
+	if err := d.open(ctx, o); err != nil {
+		return err
+	}
+	l, err := listen(d.settings.Get().Daemon, o.Listen)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	d.url, d.api.AnyHost = l.published.URL, l.tls != nil
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if err := d.wire(ctx, stop); err != nil {
+		return err
+	}
+	defer d.drain()
+	if err := d.runs.Recover(ctx); err != nil {
+		return err
+	}
+	for _, start := range d.starts {
+		if err := start(ctx); err != nil {
+			return err
+		}
+	}
+	l.published.Stamp, l.published.PID, l.published.AutoStarted = stamp, os.Getpid(), o.AutoStarted
+	return d.serve(ctx, l)
+}
+
+// open takes the home's lock, and opens what everything else needs.
+func (d *daemon) open(ctx context.Context, o Options) error {
+	if err := d.home.Create(); err != nil {
+		return err
+	}
+	lock, err := d.home.Lock()
+	if errors.Is(err, home.ErrLocked) {
+		return fault.State("a daemon already runs for %s (pid %d); `palyra daemon stop` stops it", d.home.State, d.home.LockHolder())
+	} else if err != nil {
+		return fmt.Errorf("%w; make Palyra's home writable, or set PALYRA_HOME to another folder", err)
+	}
+	d.onStop(func() { _ = lock.Close() })
+	// No folder of the user's is kept busy, and no relative path can mean one.
+	if err := os.Chdir(string(os.PathSeparator)); err != nil {
+		return err
+	}
+	if d.settings, err = config.Open(d.home.ConfigFile()); err != nil {
+		return err
+	}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasSuffix(name, "_API_KEY") {
+			d.redactor.Add(name, value)
+		}
+	}
+	d.openLog(o.Console)
+	if d.db, err = store.Open(ctx, d.home.Database()); err != nil {
+		return err
+	}
+	d.onStop(func() {
+		if err := d.db.Close(); err != nil {
+			d.log.Error("the database did not close cleanly", "error", err)
+		}
+	})
+	token, err := d.home.EnsureToken()
+	d.redactor.Add("PALYRA_TOKEN", token)
+	d.api = &api.Server{
+		OwnerToken: token, Redactor: d.redactor, Log: d.log,
+		AllowedOrigins: func() []string { return d.settings.Get().Daemon.AllowedOrigins },
+	}
+	return err
+}
+
+// wire builds the core, and then each feature.
+func (d *daemon) wire(ctx context.Context, stop func()) error {
+	if err := d.wireCore(ctx, time.Now(), stop); err != nil {
+		return err
+	}
+	for _, wire := range []func(context.Context) error{
+		d.wireMemory, d.wireCron,
+	} {
+		if err := wire(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *daemon) drain() {
+	ctx, cancel := context.WithTimeout(context.Background(), d.settings.Get().Daemon.DrainTimeout.Or(DefaultDrainTimeout))
+	defer cancel()
+	d.runs.Drain(ctx)
+}
