@@ -169,7 +169,10 @@ func TestLoginTakesOnlyItsOwnRedirect(t *testing.T) {
 		t.Errorf("a redirect with another state gave %v", err)
 	}
 	// A browser on another machine cannot follow the redirect, so its user pastes it.
-	resp := must(http.DefaultTransport.RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, prompt.Url, nil))))
+	resp, err := http.DefaultTransport.RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, prompt.Url, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	_ = resp.Body.Close()
 	must(f.FinishLogin(t.Context(), ids.Of(prompt.Id), resp.Header.Get("Location")+"\r\n"))
 	f.wantNew(s, "")
