@@ -78,9 +78,9 @@ func (w *exportWriter) Write(p []byte) (int, error) {
 func (h *Sessions) BranchSession(ctx context.Context, req *v1.BranchSessionRequest) (*v1.BranchSessionResponse, error) {
 	return inSession(ctx, h, req, func(s *v1.Session) (*v1.BranchSessionResponse, error) {
 		end, err := h.Runs.Settled(ctx, ids.Of(s.Id))
-		if err == nil && req.CheckpointId != nil {
+		if err == nil && req.Checkpoint != "" {
 			var from *v1.Checkpoint
-			from, err = h.Undo.Find(ctx, s, req.CheckpointId.Ulid)
+			from, err = h.Undo.Find(ctx, s, req.Checkpoint)
 			end = from.GetCursor()
 		}
 		if err != nil {

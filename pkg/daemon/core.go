@@ -44,7 +44,7 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 		Settings: func() config.Checkpoints { return d.settings.Get().Checkpoints },
 	})
 	d.onStop(func() { _ = checkpoints.Close() })
-	box := NewSandbox(d.home, d.settings, d.log)
+	box := NewSandbox(d.home, d.settings.Get, d.log)
 	d.onStop(box.Close)
 	commands := shell.New(box)
 	d.onStop(commands.Close)
@@ -91,9 +91,9 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 }
 
 // NewSandbox returns the sandbox that a home's daemon runs commands in.
-func NewSandbox(h home.Home, settings *config.File, log *slog.Logger) *sandbox.Sandbox {
+func NewSandbox(h home.Home, settings func() *config.Config, log *slog.Logger) *sandbox.Sandbox {
 	return sandbox.New(sandbox.Config{
 		Dir: h.Outside("sandbox"), Protected: []string{h.Config, h.State}, Log: log,
-		Settings: func() config.Sandbox { return settings.Get().Sandbox },
+		Settings: func() config.Sandbox { return settings().Sandbox },
 	})
 }

@@ -1198,8 +1198,8 @@ type BranchSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session: an id, a unique id prefix, a key or a label.
 	Session string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
-	// Branch from this checkpoint instead of the present.
-	CheckpointId *CanonicalId `protobuf:"bytes,2,opt,name=checkpoint_id,json=checkpointId,proto3" json:"checkpoint_id,omitempty"`
+	// Branch from this checkpoint instead of the present: an id, a unique id prefix or a label.
+	Checkpoint string `protobuf:"bytes,2,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	// The branch's key.
 	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
 	// The branch's label.
@@ -1245,11 +1245,11 @@ func (x *BranchSessionRequest) GetSession() string {
 	return ""
 }
 
-func (x *BranchSessionRequest) GetCheckpointId() *CanonicalId {
+func (x *BranchSessionRequest) GetCheckpoint() string {
 	if x != nil {
-		return x.CheckpointId
+		return x.Checkpoint
 	}
-	return nil
+	return ""
 }
 
 func (x *BranchSessionRequest) GetKey() string {
@@ -3879,10 +3879,12 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"\asession\x18\x01 \x01(\v2\x12.palyra.v1.SessionR\asession\"0\n" +
 	"\x14DeleteSessionRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\"\x17\n" +
-	"\x15DeleteSessionResponse\"\x95\x01\n" +
+	"\x15DeleteSessionResponse\"x\n" +
 	"\x14BranchSessionRequest\x12\x18\n" +
-	"\asession\x18\x01 \x01(\tR\asession\x12;\n" +
-	"\rcheckpoint_id\x18\x02 \x01(\v2\x16.palyra.v1.CanonicalIdR\fcheckpointId\x12\x10\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\x02 \x01(\tR\n" +
+	"checkpoint\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x12\x14\n" +
 	"\x05label\x18\x04 \x01(\tR\x05label\"E\n" +
 	"\x15BranchSessionResponse\x12,\n" +
@@ -4224,100 +4226,99 @@ var file_palyra_v1_session_proto_depIdxs = []int32{
 	64, // 16: palyra.v1.UpdateSessionRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
 	3,  // 17: palyra.v1.UpdateSessionResponse.session:type_name -> palyra.v1.Session
 	3,  // 18: palyra.v1.ResetSessionResponse.session:type_name -> palyra.v1.Session
-	62, // 19: palyra.v1.BranchSessionRequest.checkpoint_id:type_name -> palyra.v1.CanonicalId
-	3,  // 20: palyra.v1.BranchSessionResponse.session:type_name -> palyra.v1.Session
-	68, // 21: palyra.v1.AbortSessionResponse.run:type_name -> palyra.v1.Run
-	24, // 22: palyra.v1.SearchSessionsResponse.hits:type_name -> palyra.v1.TranscriptHit
-	62, // 23: palyra.v1.TranscriptHit.session_id:type_name -> palyra.v1.CanonicalId
-	0,  // 24: palyra.v1.ExportSessionRequest.format:type_name -> palyra.v1.ExportFormat
-	65, // 25: palyra.v1.GetSessionUsageResponse.usage:type_name -> palyra.v1.Usage
-	29, // 26: palyra.v1.GetSessionUsageResponse.models:type_name -> palyra.v1.ModelUsage
-	65, // 27: palyra.v1.ModelUsage.usage:type_name -> palyra.v1.Usage
-	3,  // 28: palyra.v1.GetTranscriptResponse.session:type_name -> palyra.v1.Session
-	69, // 29: palyra.v1.GetTranscriptResponse.events:type_name -> palyra.v1.RunStreamEvent
-	3,  // 30: palyra.v1.PauseQueueResponse.session:type_name -> palyra.v1.Session
-	3,  // 31: palyra.v1.ResumeQueueResponse.session:type_name -> palyra.v1.Session
-	68, // 32: palyra.v1.DrainQueueResponse.runs:type_name -> palyra.v1.Run
-	70, // 33: palyra.v1.PreviewCompactionRequest.caller:type_name -> palyra.v1.CallerContext
-	62, // 34: palyra.v1.PreviewCompactionResponse.preview_id:type_name -> palyra.v1.CanonicalId
-	71, // 35: palyra.v1.PreviewCompactionResponse.compaction:type_name -> palyra.v1.Compaction
-	62, // 36: palyra.v1.ApplyCompactionRequest.preview_id:type_name -> palyra.v1.CanonicalId
-	71, // 37: palyra.v1.ApplyCompactionResponse.compaction:type_name -> palyra.v1.Compaction
-	71, // 38: palyra.v1.UndoCompactionResponse.compaction:type_name -> palyra.v1.Compaction
-	62, // 39: palyra.v1.Checkpoint.id:type_name -> palyra.v1.CanonicalId
-	62, // 40: palyra.v1.Checkpoint.session_id:type_name -> palyra.v1.CanonicalId
-	62, // 41: palyra.v1.Checkpoint.run_id:type_name -> palyra.v1.CanonicalId
-	67, // 42: palyra.v1.Checkpoint.create_time:type_name -> google.protobuf.Timestamp
-	45, // 43: palyra.v1.CreateCheckpointResponse.checkpoint:type_name -> palyra.v1.Checkpoint
-	45, // 44: palyra.v1.ListCheckpointsResponse.checkpoints:type_name -> palyra.v1.Checkpoint
-	1,  // 45: palyra.v1.FileChange.kind:type_name -> palyra.v1.ChangeKind
-	72, // 46: palyra.v1.FileChange.diff:type_name -> palyra.v1.FileDiff
-	50, // 47: palyra.v1.ListChangesResponse.changes:type_name -> palyra.v1.FileChange
-	2,  // 48: palyra.v1.RollbackRequest.scope:type_name -> palyra.v1.RollbackScope
-	45, // 49: palyra.v1.RollbackResponse.checkpoint:type_name -> palyra.v1.Checkpoint
-	50, // 50: palyra.v1.RollbackResponse.changes:type_name -> palyra.v1.FileChange
-	45, // 51: palyra.v1.RollbackResponse.undo:type_name -> palyra.v1.Checkpoint
-	67, // 52: palyra.v1.Artifact.create_time:type_name -> google.protobuf.Timestamp
-	57, // 53: palyra.v1.ListArtifactsResponse.artifacts:type_name -> palyra.v1.Artifact
-	4,  // 54: palyra.v1.SessionService.CreateSession:input_type -> palyra.v1.CreateSessionRequest
-	6,  // 55: palyra.v1.SessionService.GetSession:input_type -> palyra.v1.GetSessionRequest
-	8,  // 56: palyra.v1.SessionService.ResolveSession:input_type -> palyra.v1.ResolveSessionRequest
-	10, // 57: palyra.v1.SessionService.ListSessions:input_type -> palyra.v1.ListSessionsRequest
-	12, // 58: palyra.v1.SessionService.UpdateSession:input_type -> palyra.v1.UpdateSessionRequest
-	14, // 59: palyra.v1.SessionService.ResetSession:input_type -> palyra.v1.ResetSessionRequest
-	16, // 60: palyra.v1.SessionService.DeleteSession:input_type -> palyra.v1.DeleteSessionRequest
-	18, // 61: palyra.v1.SessionService.BranchSession:input_type -> palyra.v1.BranchSessionRequest
-	20, // 62: palyra.v1.SessionService.AbortSession:input_type -> palyra.v1.AbortSessionRequest
-	22, // 63: palyra.v1.SessionService.SearchSessions:input_type -> palyra.v1.SearchSessionsRequest
-	25, // 64: palyra.v1.SessionService.ExportSession:input_type -> palyra.v1.ExportSessionRequest
-	27, // 65: palyra.v1.SessionService.GetSessionUsage:input_type -> palyra.v1.GetSessionUsageRequest
-	30, // 66: palyra.v1.SessionService.GetTranscript:input_type -> palyra.v1.GetTranscriptRequest
-	32, // 67: palyra.v1.SessionService.WatchSession:input_type -> palyra.v1.WatchSessionRequest
-	33, // 68: palyra.v1.SessionService.PauseQueue:input_type -> palyra.v1.PauseQueueRequest
-	35, // 69: palyra.v1.SessionService.ResumeQueue:input_type -> palyra.v1.ResumeQueueRequest
-	37, // 70: palyra.v1.SessionService.DrainQueue:input_type -> palyra.v1.DrainQueueRequest
-	39, // 71: palyra.v1.SessionService.PreviewCompaction:input_type -> palyra.v1.PreviewCompactionRequest
-	41, // 72: palyra.v1.SessionService.ApplyCompaction:input_type -> palyra.v1.ApplyCompactionRequest
-	43, // 73: palyra.v1.SessionService.UndoCompaction:input_type -> palyra.v1.UndoCompactionRequest
-	46, // 74: palyra.v1.SessionService.CreateCheckpoint:input_type -> palyra.v1.CreateCheckpointRequest
-	48, // 75: palyra.v1.SessionService.ListCheckpoints:input_type -> palyra.v1.ListCheckpointsRequest
-	51, // 76: palyra.v1.SessionService.ListChanges:input_type -> palyra.v1.ListChangesRequest
-	53, // 77: palyra.v1.SessionService.Rollback:input_type -> palyra.v1.RollbackRequest
-	55, // 78: palyra.v1.SessionService.ListWorkspaceFiles:input_type -> palyra.v1.ListWorkspaceFilesRequest
-	58, // 79: palyra.v1.SessionService.ListArtifacts:input_type -> palyra.v1.ListArtifactsRequest
-	60, // 80: palyra.v1.SessionService.GetArtifact:input_type -> palyra.v1.GetArtifactRequest
-	5,  // 81: palyra.v1.SessionService.CreateSession:output_type -> palyra.v1.CreateSessionResponse
-	7,  // 82: palyra.v1.SessionService.GetSession:output_type -> palyra.v1.GetSessionResponse
-	9,  // 83: palyra.v1.SessionService.ResolveSession:output_type -> palyra.v1.ResolveSessionResponse
-	11, // 84: palyra.v1.SessionService.ListSessions:output_type -> palyra.v1.ListSessionsResponse
-	13, // 85: palyra.v1.SessionService.UpdateSession:output_type -> palyra.v1.UpdateSessionResponse
-	15, // 86: palyra.v1.SessionService.ResetSession:output_type -> palyra.v1.ResetSessionResponse
-	17, // 87: palyra.v1.SessionService.DeleteSession:output_type -> palyra.v1.DeleteSessionResponse
-	19, // 88: palyra.v1.SessionService.BranchSession:output_type -> palyra.v1.BranchSessionResponse
-	21, // 89: palyra.v1.SessionService.AbortSession:output_type -> palyra.v1.AbortSessionResponse
-	23, // 90: palyra.v1.SessionService.SearchSessions:output_type -> palyra.v1.SearchSessionsResponse
-	26, // 91: palyra.v1.SessionService.ExportSession:output_type -> palyra.v1.ExportSessionResponse
-	28, // 92: palyra.v1.SessionService.GetSessionUsage:output_type -> palyra.v1.GetSessionUsageResponse
-	31, // 93: palyra.v1.SessionService.GetTranscript:output_type -> palyra.v1.GetTranscriptResponse
-	69, // 94: palyra.v1.SessionService.WatchSession:output_type -> palyra.v1.RunStreamEvent
-	34, // 95: palyra.v1.SessionService.PauseQueue:output_type -> palyra.v1.PauseQueueResponse
-	36, // 96: palyra.v1.SessionService.ResumeQueue:output_type -> palyra.v1.ResumeQueueResponse
-	38, // 97: palyra.v1.SessionService.DrainQueue:output_type -> palyra.v1.DrainQueueResponse
-	40, // 98: palyra.v1.SessionService.PreviewCompaction:output_type -> palyra.v1.PreviewCompactionResponse
-	42, // 99: palyra.v1.SessionService.ApplyCompaction:output_type -> palyra.v1.ApplyCompactionResponse
-	44, // 100: palyra.v1.SessionService.UndoCompaction:output_type -> palyra.v1.UndoCompactionResponse
-	47, // 101: palyra.v1.SessionService.CreateCheckpoint:output_type -> palyra.v1.CreateCheckpointResponse
-	49, // 102: palyra.v1.SessionService.ListCheckpoints:output_type -> palyra.v1.ListCheckpointsResponse
-	52, // 103: palyra.v1.SessionService.ListChanges:output_type -> palyra.v1.ListChangesResponse
-	54, // 104: palyra.v1.SessionService.Rollback:output_type -> palyra.v1.RollbackResponse
-	56, // 105: palyra.v1.SessionService.ListWorkspaceFiles:output_type -> palyra.v1.ListWorkspaceFilesResponse
-	59, // 106: palyra.v1.SessionService.ListArtifacts:output_type -> palyra.v1.ListArtifactsResponse
-	61, // 107: palyra.v1.SessionService.GetArtifact:output_type -> palyra.v1.GetArtifactResponse
-	81, // [81:108] is the sub-list for method output_type
-	54, // [54:81] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	3,  // 19: palyra.v1.BranchSessionResponse.session:type_name -> palyra.v1.Session
+	68, // 20: palyra.v1.AbortSessionResponse.run:type_name -> palyra.v1.Run
+	24, // 21: palyra.v1.SearchSessionsResponse.hits:type_name -> palyra.v1.TranscriptHit
+	62, // 22: palyra.v1.TranscriptHit.session_id:type_name -> palyra.v1.CanonicalId
+	0,  // 23: palyra.v1.ExportSessionRequest.format:type_name -> palyra.v1.ExportFormat
+	65, // 24: palyra.v1.GetSessionUsageResponse.usage:type_name -> palyra.v1.Usage
+	29, // 25: palyra.v1.GetSessionUsageResponse.models:type_name -> palyra.v1.ModelUsage
+	65, // 26: palyra.v1.ModelUsage.usage:type_name -> palyra.v1.Usage
+	3,  // 27: palyra.v1.GetTranscriptResponse.session:type_name -> palyra.v1.Session
+	69, // 28: palyra.v1.GetTranscriptResponse.events:type_name -> palyra.v1.RunStreamEvent
+	3,  // 29: palyra.v1.PauseQueueResponse.session:type_name -> palyra.v1.Session
+	3,  // 30: palyra.v1.ResumeQueueResponse.session:type_name -> palyra.v1.Session
+	68, // 31: palyra.v1.DrainQueueResponse.runs:type_name -> palyra.v1.Run
+	70, // 32: palyra.v1.PreviewCompactionRequest.caller:type_name -> palyra.v1.CallerContext
+	62, // 33: palyra.v1.PreviewCompactionResponse.preview_id:type_name -> palyra.v1.CanonicalId
+	71, // 34: palyra.v1.PreviewCompactionResponse.compaction:type_name -> palyra.v1.Compaction
+	62, // 35: palyra.v1.ApplyCompactionRequest.preview_id:type_name -> palyra.v1.CanonicalId
+	71, // 36: palyra.v1.ApplyCompactionResponse.compaction:type_name -> palyra.v1.Compaction
+	71, // 37: palyra.v1.UndoCompactionResponse.compaction:type_name -> palyra.v1.Compaction
+	62, // 38: palyra.v1.Checkpoint.id:type_name -> palyra.v1.CanonicalId
+	62, // 39: palyra.v1.Checkpoint.session_id:type_name -> palyra.v1.CanonicalId
+	62, // 40: palyra.v1.Checkpoint.run_id:type_name -> palyra.v1.CanonicalId
+	67, // 41: palyra.v1.Checkpoint.create_time:type_name -> google.protobuf.Timestamp
+	45, // 42: palyra.v1.CreateCheckpointResponse.checkpoint:type_name -> palyra.v1.Checkpoint
+	45, // 43: palyra.v1.ListCheckpointsResponse.checkpoints:type_name -> palyra.v1.Checkpoint
+	1,  // 44: palyra.v1.FileChange.kind:type_name -> palyra.v1.ChangeKind
+	72, // 45: palyra.v1.FileChange.diff:type_name -> palyra.v1.FileDiff
+	50, // 46: palyra.v1.ListChangesResponse.changes:type_name -> palyra.v1.FileChange
+	2,  // 47: palyra.v1.RollbackRequest.scope:type_name -> palyra.v1.RollbackScope
+	45, // 48: palyra.v1.RollbackResponse.checkpoint:type_name -> palyra.v1.Checkpoint
+	50, // 49: palyra.v1.RollbackResponse.changes:type_name -> palyra.v1.FileChange
+	45, // 50: palyra.v1.RollbackResponse.undo:type_name -> palyra.v1.Checkpoint
+	67, // 51: palyra.v1.Artifact.create_time:type_name -> google.protobuf.Timestamp
+	57, // 52: palyra.v1.ListArtifactsResponse.artifacts:type_name -> palyra.v1.Artifact
+	4,  // 53: palyra.v1.SessionService.CreateSession:input_type -> palyra.v1.CreateSessionRequest
+	6,  // 54: palyra.v1.SessionService.GetSession:input_type -> palyra.v1.GetSessionRequest
+	8,  // 55: palyra.v1.SessionService.ResolveSession:input_type -> palyra.v1.ResolveSessionRequest
+	10, // 56: palyra.v1.SessionService.ListSessions:input_type -> palyra.v1.ListSessionsRequest
+	12, // 57: palyra.v1.SessionService.UpdateSession:input_type -> palyra.v1.UpdateSessionRequest
+	14, // 58: palyra.v1.SessionService.ResetSession:input_type -> palyra.v1.ResetSessionRequest
+	16, // 59: palyra.v1.SessionService.DeleteSession:input_type -> palyra.v1.DeleteSessionRequest
+	18, // 60: palyra.v1.SessionService.BranchSession:input_type -> palyra.v1.BranchSessionRequest
+	20, // 61: palyra.v1.SessionService.AbortSession:input_type -> palyra.v1.AbortSessionRequest
+	22, // 62: palyra.v1.SessionService.SearchSessions:input_type -> palyra.v1.SearchSessionsRequest
+	25, // 63: palyra.v1.SessionService.ExportSession:input_type -> palyra.v1.ExportSessionRequest
+	27, // 64: palyra.v1.SessionService.GetSessionUsage:input_type -> palyra.v1.GetSessionUsageRequest
+	30, // 65: palyra.v1.SessionService.GetTranscript:input_type -> palyra.v1.GetTranscriptRequest
+	32, // 66: palyra.v1.SessionService.WatchSession:input_type -> palyra.v1.WatchSessionRequest
+	33, // 67: palyra.v1.SessionService.PauseQueue:input_type -> palyra.v1.PauseQueueRequest
+	35, // 68: palyra.v1.SessionService.ResumeQueue:input_type -> palyra.v1.ResumeQueueRequest
+	37, // 69: palyra.v1.SessionService.DrainQueue:input_type -> palyra.v1.DrainQueueRequest
+	39, // 70: palyra.v1.SessionService.PreviewCompaction:input_type -> palyra.v1.PreviewCompactionRequest
+	41, // 71: palyra.v1.SessionService.ApplyCompaction:input_type -> palyra.v1.ApplyCompactionRequest
+	43, // 72: palyra.v1.SessionService.UndoCompaction:input_type -> palyra.v1.UndoCompactionRequest
+	46, // 73: palyra.v1.SessionService.CreateCheckpoint:input_type -> palyra.v1.CreateCheckpointRequest
+	48, // 74: palyra.v1.SessionService.ListCheckpoints:input_type -> palyra.v1.ListCheckpointsRequest
+	51, // 75: palyra.v1.SessionService.ListChanges:input_type -> palyra.v1.ListChangesRequest
+	53, // 76: palyra.v1.SessionService.Rollback:input_type -> palyra.v1.RollbackRequest
+	55, // 77: palyra.v1.SessionService.ListWorkspaceFiles:input_type -> palyra.v1.ListWorkspaceFilesRequest
+	58, // 78: palyra.v1.SessionService.ListArtifacts:input_type -> palyra.v1.ListArtifactsRequest
+	60, // 79: palyra.v1.SessionService.GetArtifact:input_type -> palyra.v1.GetArtifactRequest
+	5,  // 80: palyra.v1.SessionService.CreateSession:output_type -> palyra.v1.CreateSessionResponse
+	7,  // 81: palyra.v1.SessionService.GetSession:output_type -> palyra.v1.GetSessionResponse
+	9,  // 82: palyra.v1.SessionService.ResolveSession:output_type -> palyra.v1.ResolveSessionResponse
+	11, // 83: palyra.v1.SessionService.ListSessions:output_type -> palyra.v1.ListSessionsResponse
+	13, // 84: palyra.v1.SessionService.UpdateSession:output_type -> palyra.v1.UpdateSessionResponse
+	15, // 85: palyra.v1.SessionService.ResetSession:output_type -> palyra.v1.ResetSessionResponse
+	17, // 86: palyra.v1.SessionService.DeleteSession:output_type -> palyra.v1.DeleteSessionResponse
+	19, // 87: palyra.v1.SessionService.BranchSession:output_type -> palyra.v1.BranchSessionResponse
+	21, // 88: palyra.v1.SessionService.AbortSession:output_type -> palyra.v1.AbortSessionResponse
+	23, // 89: palyra.v1.SessionService.SearchSessions:output_type -> palyra.v1.SearchSessionsResponse
+	26, // 90: palyra.v1.SessionService.ExportSession:output_type -> palyra.v1.ExportSessionResponse
+	28, // 91: palyra.v1.SessionService.GetSessionUsage:output_type -> palyra.v1.GetSessionUsageResponse
+	31, // 92: palyra.v1.SessionService.GetTranscript:output_type -> palyra.v1.GetTranscriptResponse
+	69, // 93: palyra.v1.SessionService.WatchSession:output_type -> palyra.v1.RunStreamEvent
+	34, // 94: palyra.v1.SessionService.PauseQueue:output_type -> palyra.v1.PauseQueueResponse
+	36, // 95: palyra.v1.SessionService.ResumeQueue:output_type -> palyra.v1.ResumeQueueResponse
+	38, // 96: palyra.v1.SessionService.DrainQueue:output_type -> palyra.v1.DrainQueueResponse
+	40, // 97: palyra.v1.SessionService.PreviewCompaction:output_type -> palyra.v1.PreviewCompactionResponse
+	42, // 98: palyra.v1.SessionService.ApplyCompaction:output_type -> palyra.v1.ApplyCompactionResponse
+	44, // 99: palyra.v1.SessionService.UndoCompaction:output_type -> palyra.v1.UndoCompactionResponse
+	47, // 100: palyra.v1.SessionService.CreateCheckpoint:output_type -> palyra.v1.CreateCheckpointResponse
+	49, // 101: palyra.v1.SessionService.ListCheckpoints:output_type -> palyra.v1.ListCheckpointsResponse
+	52, // 102: palyra.v1.SessionService.ListChanges:output_type -> palyra.v1.ListChangesResponse
+	54, // 103: palyra.v1.SessionService.Rollback:output_type -> palyra.v1.RollbackResponse
+	56, // 104: palyra.v1.SessionService.ListWorkspaceFiles:output_type -> palyra.v1.ListWorkspaceFilesResponse
+	59, // 105: palyra.v1.SessionService.ListArtifacts:output_type -> palyra.v1.ListArtifactsResponse
+	61, // 106: palyra.v1.SessionService.GetArtifact:output_type -> palyra.v1.GetArtifactResponse
+	80, // [80:107] is the sub-list for method output_type
+	53, // [53:80] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_session_proto_init() }

@@ -1,0 +1,16 @@
+// Palyra is an agent gateway: a daemon that runs AI agents on a workstation,
+// and the clients that drive it.
+package main
+
+import (
+	"os"
+
+	"github.com/palyra/palyra/pkg/cli"
+	"github.com/palyra/palyra/pkg/offline"
+	"github.com/palyra/palyra/pkg/sandbox"
+)
+
+func main() {
+	sandbox.RunHelper()
+	os.Exit(cli.Main(os.Args, offline.Host()))
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/output"
+	"github.com/palyra/palyra/pkg/text"
+)
+
+// Input is read only a little past the daemon's limits, which then name themselves.
+const (
+	mostPromptBytes     = 8<<20 + 16 // UTF-16 takes up to twice the room
+	mostAttachmentBytes = 20<<20 + 1
+	mostRequestBytes    = 30 << 20
+)
+
+// prompt joins --prompt, the arguments and piped input.
+func (c *call) prompt(ctx context.Context, stdin *os.File) (string, error) {
+	words := append([]string{c.String("prompt")}, c.Args().Slice()...)
+	wait := slices.Contains(words, "-")
+	given := strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" || w == "-" }), " ")
+	if term.IsTerminal(int(stdin.Fd())) && !wait {
+		return text.Valid(given), nil
+	}
+	var deadline <-chan time.Time
+	if !wait {
+		patience := StdinWait
+		if given == "" {
+			patience *= 10 // there is nothing to do without it
+		}
+		deadline = time.After(patience)
+	}
+	began, piped := make(chan struct{}), make(chan []byte, 1)
+	go func() {
+		r := bufio.NewReader(stdin)
+		_, _ = r.Peek(1)
+		close(began)
+		data, _ := io.ReadAll(io.LimitReader(r, mostPromptBytes))
+		piped <- data
+	}()
+	for {
+		select {
+		case <-began:
+			began, deadline = nil, nil
+		case <-deadline:
+			c.p.Err.Linef(output.Dim, "Standard input is open but silent, so it is not read. Add the argument - to wait for it.")
+			return text.Valid(given), nil
+		case data := <-piped:
+			input := strings.TrimRight(strings.ReplaceAll(text.Decode(data), "\r\n", "\n"), "\n")
+			if strings.Contains(input, "\x00") {
+				return "", fault.Invalid("standard input is not text; attach an image with --attach, or put the file in the workspace")
+			}
+			return strings.Trim(text.Valid(given)+"\n\n"+input, "\n"), nil
+		case <-ctx.Done():
+			return "", context.Canceled
+		}
+	}
+}
+
+func readAttachments(paths []string) ([]*v1.Attachment, error) {
+	var all []*v1.Attachment
+	total := 0
+	for _, path := range paths {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, fault.Invalid("--attach: %w", err)
+		}
+		data, err := io.ReadAll(io.LimitReader(f, mostAttachmentBytes))
+		if _ = f.Close(); err != nil {
+			return nil, fault.Invalid("--attach: %w", err)
+		}
+		if total += len(data); total > mostRequestBytes {
+			return nil, fault.Limit("the attachments together don't fit one request (api.MaxRequestBytes); put them in the workspace and name them in the prompt")
+		}
+		all = append(all, &v1.Attachment{Name: text.Valid(filepath.Base(path)), Data: data})
+	}
+	return all, nil
+}

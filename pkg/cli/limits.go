@@ -1,0 +1,7 @@
+package cli
+
+import "time"
+
+// StdinWait is how long `agent run` waits for piped input to begin when it has
+// a prompt already. The argument - waits without limit.
+const StdinWait = 500 * time.Millisecond

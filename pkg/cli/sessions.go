@@ -1,0 +1,210 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/urfave/cli/v3"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/output"
+	"github.com/palyra/palyra/pkg/text"
+)
+
+func sessionsCommand() *cli.Command {
+	return group("sessions", "Work with conversations; SESSION is an id, a unique id prefix, a key or a label", slices.Concat([]*cli.Command{
+		command("list", "", "List sessions, the latest used first", listSessions, limitFlag(),
+			&cli.StringFlag{Name: "workspace", Usage: "only those that work in this `FOLDER`"},
+			&cli.BoolFlag{Name: "subtasks", Usage: "also the sessions that runs delegated to"}),
+		command("show", "SESSION", "Show a session, and the end of its conversation", showSession),
+		command("resolve", "SESSION", "Print a session's id, or the candidates if the name is ambiguous", resolveSession),
+		command("rename", "SESSION LABEL...", "Give a session a label", renameSession),
+		command("reset", "SESSION", "Empty the conversation; a rollback to a checkpoint brings it back", resetSession, yesFlag()),
+		command("delete", "SESSION", "Remove a session and its content for good", deleteSession, yesFlag()),
+		command("search", "WORDS...", "Search transcripts", searchSessions, limitFlag(), sessionFlag()),
+		command("export", "SESSION", "Print a session as a file", exportSession,
+			&cli.StringFlag{Name: "format", Usage: "`markdown`, json, or replay for --model replay/FILE"}),
+		command("usage", "SESSION", "Show the tokens and money that a session has used", sessionUsage),
+		command("branch", "SESSION", "Copy a conversation into a new session", branchSession,
+			&cli.StringFlag{Name: "from", Usage: "branch at this `CHECKPOINT` instead of the end"},
+			&cli.StringFlag{Name: "key", Usage: "the branch's `KEY`"}, &cli.StringFlag{Name: "label", Usage: "the branch's `LABEL`"}),
+	}, runCommands(), undoCommands())...)
+}
+
+func sessionFlag() cli.Flag {
+	return &cli.StringFlag{Name: "session", Usage: "only in this `SESSION`"}
+}
+
+func (c *call) session(ctx context.Context, name string) (*v1.Session, error) {
+	found, err := c.client.Sessions().GetSession(ctx, &v1.GetSessionRequest{Session: name})
+	return found.GetSession(), err
+}
+
+func printSessions(p *output.Printer, all []*v1.Session) error {
+	return output.List(p, all, "There are no sessions.", "ID USED STATE WORKSPACE NAME", func(s *v1.Session) []string {
+		return []string{s.Id.GetUlid(), output.Time(s.UpdateTime), output.Word(s.State), s.Workspace, text.Line(cmp.Or(s.Label, s.Key, s.Title), 60)}
+	})
+}
+
+func listSessions(ctx context.Context, c *call) error {
+	req := &v1.ListSessionsRequest{IncludeSubtasks: c.Bool("subtasks")}
+	if c.IsSet("workspace") {
+		var err error
+		if req.Workspace, err = c.workspace(); err != nil {
+			return err
+		}
+	}
+	all, err := collect(c, func(size int32, token string) ([]*v1.Session, string, error) {
+		req.PageSize, req.PageToken = size, token
+		res, err := c.client.Sessions().ListSessions(ctx, req)
+		return res.GetSessions(), res.GetNextPageToken(), err
+	})
+	if err != nil {
+		return err
+	}
+	return printSessions(c.p, all)
+}
+
+func showSession(ctx context.Context, c *call) error {
+	res, err := c.client.Sessions().GetTranscript(ctx, &v1.GetTranscriptRequest{Session: c.arg(0), PageSize: 200})
+	if err != nil {
+		return err
+	}
+	s := res.Session
+	return c.p.Record(s, func(out *output.Stream) {
+		out.Fields("id", s.Id.GetUlid(), "key", s.Key, "label", s.Label, "workspace", s.Workspace, "agent", s.Agent, "model", s.Model,
+			"approval mode", output.Word(s.ApprovalMode), "principal", s.Principal, "channel", output.Word(s.Channel), "state", output.Word(s.State),
+			"active run", s.ActiveRunId.GetUlid(), "sub-task of", s.ParentId.GetUlid(), "branch of", s.BranchedFrom.GetUlid(),
+			"begun", output.Time(s.CreateTime), "last used", output.Time(s.UpdateTime), "usage", output.Usage(s.Usage))
+		out.Print(output.Plain, "\n")
+		if res.NextPageToken != "" {
+			out.Linef(output.Dim, "… `palyra sessions export %s` has what came before.", s.Id.GetUlid())
+		}
+		view := newRunView(&output.Printer{Format: output.Text, Out: out, Err: out}, true)
+		for _, e := range res.Events {
+			view.show(e)
+		}
+	})
+}
+
+func resolveSession(ctx context.Context, c *call) error {
+	res, err := c.client.Sessions().ResolveSession(ctx, &v1.ResolveSessionRequest{Session: c.arg(0)})
+	if err != nil {
+		return err
+	}
+	if len(res.Candidates) == 1 {
+		return c.p.Done(res.Candidates[0], "%s", res.Candidates[0].Id.GetUlid())
+	}
+	if err := printSessions(&output.Printer{Format: output.Text, Out: c.p.Err, Err: c.p.Err}, res.Candidates); err != nil {
+		return err
+	}
+	return fault.Invalid("%q may mean any of these sessions; use one of their ids", c.arg(0))
+}
+
+func renameSession(ctx context.Context, c *call) error {
+	res, err := c.client.Sessions().UpdateSession(ctx, &v1.UpdateSessionRequest{Session: c.arg(0), Label: new(c.words(1))})
+	if err != nil {
+		return err
+	}
+	return c.p.Done(res.Session, "Session %s is now %q.", res.Session.Id.GetUlid(), res.Session.Label)
+}
+
+func resetSession(ctx context.Context, c *call) error {
+	// The checkpoint is the way back, so there is nothing to ask.
+	saved, err := c.client.Sessions().CreateCheckpoint(ctx, &v1.CreateCheckpointRequest{Session: c.arg(0), Label: "before a reset"})
+	if err != nil {
+		return err
+	}
+	res, err := c.client.Sessions().ResetSession(ctx, &v1.ResetSessionRequest{Session: c.arg(0)})
+	if err != nil {
+		return err
+	}
+	return c.p.Done(res.Session, "The conversation is empty. To bring it back: palyra sessions rollback %s --conversation-only --to %s",
+		res.Session.Id.GetUlid(), saved.Checkpoint.Id.GetUlid())
+}
+
+func deleteSession(ctx context.Context, c *call) error {
+	s, err := c.session(ctx, c.arg(0))
+	if err == nil && c.canAsk() { // a script that names a session to delete means it
+		err = c.confirm(ctx, fmt.Sprintf("Delete %q for good, with its checkpoints?", cmp.Or(s.Label, s.Key, s.Title)))
+	}
+	if err == nil {
+		_, err = c.client.Sessions().DeleteSession(ctx, &v1.DeleteSessionRequest{Session: s.Id.GetUlid()})
+	}
+	if err != nil {
+		return err
+	}
+	return c.p.Done(&v1.Session{Id: s.Id}, "Deleted session %s.", s.Id.GetUlid())
+}
+
+func searchSessions(ctx context.Context, c *call) error {
+	all, err := collect(c, func(size int32, token string) ([]*v1.TranscriptHit, string, error) {
+		res, err := c.client.Sessions().SearchSessions(ctx, &v1.SearchSessionsRequest{Query: c.words(0), Session: c.String("session"), PageSize: size, PageToken: token})
+		return res.GetHits(), res.GetNextPageToken(), err
+	})
+	if err != nil {
+		return err
+	}
+	return output.List(c.p, all, "Nothing matches.", "SESSION NAME MATCH", func(h *v1.TranscriptHit) []string {
+		return []string{h.SessionId.GetUlid(), text.Line(h.Title, 30), h.Snippet}
+	})
+}
+
+func exportSession(ctx context.Context, c *call) error {
+	if c.String("format") == "md" {
+		_ = c.Set("format", "markdown")
+	}
+	format, err := enumFlag[v1.ExportFormat](c, "format")
+	if err != nil {
+		return err
+	}
+	if format == v1.ExportFormat_EXPORT_FORMAT_UNSPECIFIED && c.p.Format != output.Text {
+		format = v1.ExportFormat_EXPORT_FORMAT_JSON
+	}
+	stream, err := c.client.Sessions().ExportSession(ctx, &v1.ExportSessionRequest{Session: c.arg(0), Format: format})
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for stream.Receive() {
+		part := stream.Msg().Text
+		if c.p.Out.Terminal {
+			part = text.Inert(part)
+		}
+		if _, err := fmt.Fprint(c.p.Out.Raw, part); err != nil {
+			return err
+		}
+	}
+	return stream.Err()
+}
+
+func sessionUsage(ctx context.Context, c *call) error {
+	res, err := c.client.Sessions().GetSessionUsage(ctx, &v1.GetSessionUsageRequest{Session: c.arg(0)})
+	if err != nil {
+		return err
+	}
+	return c.p.Record(res, func(out *output.Stream) {
+		rows := [][]string{{"MODEL", "CALLS", "USAGE"}}
+		for _, m := range res.Models {
+			rows = append(rows, []string{shortModel(m.Model), strconv.Itoa(int(m.Calls)), output.Usage(m.Usage)})
+		}
+		out.Table(append(rows, []string{"all", "", output.Usage(res.Usage)}))
+		if res.ContextWindow > 0 {
+			out.Linef(output.Dim, "The conversation fills %s of %s tokens.", output.Count(res.ContextTokens), output.Count(res.ContextWindow))
+		}
+	})
+}
+
+func branchSession(ctx context.Context, c *call) error {
+	res, err := c.client.Sessions().BranchSession(ctx, &v1.BranchSessionRequest{
+		Session: c.arg(0), Checkpoint: c.String("from"), Key: c.String("key"), Label: c.String("label"),
+	})
+	if err != nil {
+		return err
+	}
+	return c.p.Done(res.Session, "%s", res.Session.Id.GetUlid())
+}

@@ -1,0 +1,213 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"connectrpc.com/connect"
+	"github.com/urfave/cli/v3"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/output"
+)
+
+// undoCommands are the commands of `sessions` that shorten a conversation or take it back.
+func undoCommands() []*cli.Command {
+	summaryFlags := func() []cli.Flag {
+		return []cli.Flag{
+			&cli.StringFlag{Name: "instructions", Usage: "tell the summary what to keep, as `TEXT`"},
+			&cli.BoolFlag{Name: "without-model", Usage: "make an extract, and call no model"},
+		}
+	}
+	rollbackFlags := func() []cli.Flag {
+		return []cli.Flag{
+			yesFlag(), &cli.BoolFlag{Name: "preview", Usage: "show what would change, and stop"},
+			&cli.BoolFlag{Name: "force", Usage: "also revert files that were edited since"},
+			&cli.BoolFlag{Name: "files-only", Usage: "leave the conversation as it is"},
+			&cli.BoolFlag{Name: "conversation-only", Usage: "leave the files as they are"},
+		}
+	}
+	return []*cli.Command{
+		group("compact", "Replace older history by a summary, for the model",
+			command("preview", "SESSION", "Show the summary, and change nothing", previewCompaction, summaryFlags()...),
+			command("apply", "SESSION", "Commit the latest preview, or else a new one", applyCompaction, append(summaryFlags(), yesFlag())...),
+			command("undo", "SESSION", "Undo the latest compaction", undoCompaction)),
+		group("checkpoint", "Work with the points that a session can return to; every turn has one",
+			command("create", "SESSION [LABEL...]", "Mark the present conversation and files", createCheckpoint, &cli.StringFlag{Name: "label", Usage: "the checkpoint's `LABEL`"}),
+			command("list", "SESSION", "List checkpoints, newest first", listCheckpoints, limitFlag()),
+			command("diff", "SESSION [CHECKPOINT]", "Show what the session changed since a checkpoint, or since it began", diffCheckpoint),
+			command("restore", "SESSION CHECKPOINT", "Roll back to a checkpoint", func(ctx context.Context, c *call) error { return c.rollback(ctx, c.arg(1)) }, rollbackFlags()...)),
+		command("rollback", "SESSION", "Undo the last turn, conversation and files, after showing the changes",
+			func(ctx context.Context, c *call) error { return c.rollback(ctx, c.String("to")) },
+			append(rollbackFlags(), &cli.StringFlag{Name: "to", Usage: "go back to this `CHECKPOINT` instead"})...),
+	}
+}
+
+func (c *call) preview(ctx context.Context) (*v1.PreviewCompactionResponse, error) {
+	return c.client.Sessions().PreviewCompaction(ctx, &v1.PreviewCompactionRequest{
+		Session: c.arg(0), Instructions: c.String("instructions"), WithoutModel: c.Bool("without-model"), Caller: c.client.Caller,
+	})
+}
+
+func compactionLine(c *v1.Compaction) string {
+	return fmt.Sprintf("%d messages summarized and %d kept; about %s tokens before, %s after.",
+		c.SummarizedMessages, c.KeptMessages, output.Count(c.TokensBefore), output.Count(c.TokensAfter))
+}
+
+func previewCompaction(ctx context.Context, c *call) error {
+	res, err := c.preview(ctx)
+	if err != nil {
+		return err
+	}
+	return c.p.Record(res, func(out *output.Stream) {
+		out.Linef(output.Plain, "%s\n", res.Compaction.Summary)
+		for _, request := range res.Compaction.Requests {
+			out.Linef(output.Plain, "Kept word for word: %s\n", request)
+		}
+		if out.Linef(output.Bold, "%s", compactionLine(res.Compaction)); res.Compaction.WithoutModel {
+			out.Linef(output.Dim, "The summary is an extract, made without a model.")
+		}
+		c.p.Err.Linef(output.Dim, "Nothing has changed. To commit this: palyra sessions compact apply %s", c.arg(0))
+	})
+}
+
+func applyCompaction(ctx context.Context, c *call) error {
+	req := &v1.ApplyCompactionRequest{Session: c.arg(0)}
+	var res *v1.ApplyCompactionResponse
+	var err error
+	if !c.IsSet("instructions") && !c.IsSet("without-model") {
+		res, err = c.client.Sessions().ApplyCompaction(ctx, req)
+	}
+	if res == nil && (err == nil || connect.CodeOf(err) == connect.CodeNotFound) {
+		var fresh *v1.PreviewCompactionResponse
+		if fresh, err = c.preview(ctx); err == nil {
+			req.PreviewId = fresh.PreviewId
+			res, err = c.client.Sessions().ApplyCompaction(ctx, req)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.p.Done(res, "Compacted: %s", compactionLine(res.Compaction))
+}
+
+func undoCompaction(ctx context.Context, c *call) error {
+	res, err := c.client.Sessions().UndoCompaction(ctx, &v1.UndoCompactionRequest{Session: c.arg(0)})
+	if err != nil {
+		return err
+	}
+	return c.p.Done(res, "The model sees the %d summarized messages again.", res.Compaction.SummarizedMessages)
+}
+
+func createCheckpoint(ctx context.Context, c *call) error {
+	res, err := c.client.Sessions().CreateCheckpoint(ctx, &v1.CreateCheckpointRequest{Session: c.arg(0), Label: c.String("label") + c.words(1)})
+	if err != nil {
+		return err
+	}
+	return c.p.Done(res.Checkpoint, "%s", res.Checkpoint.Id.GetUlid())
+}
+
+func checkpointName(c *v1.Checkpoint) string {
+	if c.RunId != nil {
+		return fmt.Sprintf("before %q", c.Label)
+	}
+	return c.Label
+}
+
+func listCheckpoints(ctx context.Context, c *call) error {
+	all, err := collect(c, func(size int32, token string) ([]*v1.Checkpoint, string, error) {
+		res, err := c.client.Sessions().ListCheckpoints(ctx, &v1.ListCheckpointsRequest{Session: c.arg(0), PageSize: size, PageToken: token})
+		return res.GetCheckpoints(), res.GetNextPageToken(), err
+	})
+	if err != nil {
+		return err
+	}
+	return output.List(c.p, all, "There are no checkpoints.", "ID MADE MARKS", func(c *v1.Checkpoint) []string {
+		return []string{c.Id.GetUlid(), output.Time(c.CreateTime), checkpointName(c)}
+	})
+}
+
+func showChanges(to *output.Stream, changes []*v1.FileChange) {
+	for _, change := range changes {
+		style, note := output.Bold, ""
+		if change.Kind >= v1.ChangeKind_CHANGE_KIND_CONFLICT {
+			style = output.Yellow
+		}
+		if change.Note != "" {
+			note = " (" + change.Note + ")"
+		}
+		if to.Linef(style, "%s %s%s", output.Word(change.Kind), change.Path, note); change.Diff != nil {
+			showDiff(to, change.Diff, anyNumber)
+		}
+	}
+}
+
+func diffCheckpoint(ctx context.Context, c *call) error {
+	all, err := collect(c, func(size int32, token string) ([]*v1.FileChange, string, error) {
+		res, err := c.client.Sessions().ListChanges(ctx, &v1.ListChangesRequest{Session: c.arg(0), Checkpoint: c.arg(1), PageSize: size, PageToken: token})
+		return res.GetChanges(), res.GetNextPageToken(), err
+	})
+	if err != nil {
+		return err
+	}
+	return output.Records(c.p, all, func(out *output.Stream) {
+		if showChanges(out, all); len(all) == 0 {
+			c.p.Err.Linef(output.Dim, "The session has changed no files since then.")
+		}
+	})
+}
+
+func (c *call) rollback(ctx context.Context, checkpoint string) error {
+	req := &v1.RollbackRequest{Session: c.arg(0), Checkpoint: checkpoint, Force: c.Bool("force"), Preview: true}
+	switch files, conversation := c.Bool("files-only"), c.Bool("conversation-only"); {
+	case files && conversation:
+		return misuse(c.Command, "give --files-only or --conversation-only, not both")
+	case files:
+		req.Scope = v1.RollbackScope_ROLLBACK_SCOPE_FILES
+	case conversation:
+		req.Scope = v1.RollbackScope_ROLLBACK_SCOPE_CONVERSATION
+	}
+	plan, err := c.client.Sessions().Rollback(ctx, req)
+	if err != nil {
+		return err
+	}
+	if c.Bool("preview") {
+		return c.p.Record(plan, func(out *output.Stream) { showPlan(out, plan) })
+	}
+	if c.p.Format == output.Text {
+		showPlan(c.p.Out, plan)
+	} else if !c.Bool("yes") {
+		showPlan(c.p.Err, plan)
+	}
+	if err := c.confirm(ctx, "Roll back?"); err != nil {
+		return err
+	}
+	req.Preview, req.Checkpoint, req.PlanDigest = false, plan.Checkpoint.Id.GetUlid(), plan.PlanDigest
+	res, err := c.client.Sessions().Rollback(ctx, req)
+	if err != nil {
+		return err
+	}
+	for _, change := range res.Changes {
+		if change.Kind >= v1.ChangeKind_CHANGE_KIND_CONFLICT {
+			c.p.Err.Linef(output.Yellow, "Left alone: %s (%s)", change.Path, change.Note)
+		}
+	}
+	return c.p.Done(res, "Rolled back. To undo that: palyra sessions rollback %s --to %s", plan.Checkpoint.SessionId.GetUlid(), res.Undo.Id.GetUlid())
+}
+
+func showPlan(to *output.Stream, plan *v1.RollbackResponse) {
+	to.Linef(output.Plain, "Back to checkpoint %s, %s", plan.Checkpoint.Id.GetUlid(), checkpointName(plan.Checkpoint))
+	for _, prompt := range plan.Prompts {
+		to.Linef(output.Bold, "take back the turn %q", prompt)
+	}
+	showChanges(to, plan.Changes)
+	for _, change := range plan.Changes {
+		if change.Kind == v1.ChangeKind_CHANGE_KIND_CONFLICT {
+			to.Linef(output.Dim, "A file in conflict is left alone; --force reverts it too.")
+			break
+		}
+	}
+	for _, note := range plan.Notes {
+		to.Linef(output.Dim, "%s", note)
+	}
+}

@@ -1,0 +1,43 @@
+// Package offline holds the commands that are more than clients: the server
+// modes, and those that must work when the daemon cannot start.
+package offline
+
+import (
+	"context"
+	"os"
+
+	ucli "github.com/urfave/cli/v3"
+
+	"github.com/palyra/palyra/pkg/cli"
+	"github.com/palyra/palyra/pkg/daemon"
+	"github.com/palyra/palyra/pkg/home"
+	"github.com/palyra/palyra/pkg/output"
+)
+
+// Host returns what the CLI needs of this package.
+func Host() cli.Host {
+	return cli.Host{Daemon: runDaemon, SetConfig: setConfig, Commands: []*ucli.Command{configCommand(), doctorCommand(), journalCommand()}}
+}
+
+func runDaemon(ctx context.Context, autoStarted bool) error {
+	h, err := home.Find()
+	if err != nil {
+		return err
+	}
+	o := daemon.Options{Home: h, Listen: os.Getenv("PALYRA_LISTEN"), AutoStarted: autoStarted}
+	if !autoStarted {
+		o.Console = os.Stderr
+	}
+	return daemon.Run(ctx, o)
+}
+
+// inHome is cli.Local for a command that works on the home's files.
+func inHome(least, most int, run func(context.Context, home.Home, ucli.Args, *output.Printer) error) ucli.ActionFunc {
+	return cli.Local(least, most, func(ctx context.Context, cmd *ucli.Command, p *output.Printer) error {
+		h, err := home.Find()
+		if err != nil {
+			return err
+		}
+		return run(ctx, h, cmd.Args(), p)
+	})
+}
