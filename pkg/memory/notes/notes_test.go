@@ -1,0 +1,68 @@
+package notes
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ name, content, want string }{
+		{"a.MD", "\ufeff# Home\r\n\r\n## Wifi\r\nOn the fridge.\r\n```\r\n# code\r\n```\r\n## Call Ann\r\n# Work\r\nDesk 4", `["Home > Wifi\nOn the fridge.\n` + "```\\n# code\\n```" + `" "Home > Call Ann" "Work\nDesk 4"]`},
+		{"a.txt", "# caf\xe9\r\r\rnext", `["# café\n\nnext"]`},
+		{"a.txt", "\xff\xfeh\x00i\x00", `["hi"]`},
+		{"a.jsonl", "\n{\"Text\":\"a\",\"key\":7,\"tags\":\"x,y\",\"more\":1}\r\n\n{\"text\":\"b\",\"key\":null}", `["a 7 x y" "b"]`},
+		{"-", `{"text":"a"}`, `["a"]`},
+		{"a.jsonl", "{\"text\":\"a\"}\n{\"txt\":\"b\"}", "a.jsonl:2: it has no text"},
+		{"a.jsonl", `{"text":3}`, "a.jsonl:1: text"},
+		{"a.png", "\x89PNG\x00", "not text"},
+		{"a.txt", strings.Repeat("a", MaxFileBytes+1), "notes.MaxFileBytes"},
+		{"a.jsonl", `{"key":"k","text":"` + strings.Repeat("word ", wholeBytes/4) + `"}`, "word k#2"},
+	} {
+		f, err := Read(c.name, strings.NewReader(c.content))
+		var items []string
+		for _, item := range f.Items {
+			items = append(items, strings.TrimSpace(strings.Join(append([]string{item.Text, item.Key}, item.Tags...), " ")))
+		}
+		if got := fmt.Sprintf("%q %v", items, err); !strings.Contains(got, c.want) {
+			t.Errorf("%.60q: got %.200s, want %s", c.content, got, c.want)
+		}
+	}
+}
+
+func TestAFolderGivesOnlyItsNotes(t *testing.T) {
+	t.Parallel()
+	dir, _ := filepath.EvalSymlinks(t.TempDir())
+	for _, name := range []string{"a.md", "sub/b.TXT", "c.png", ".trash/d.md", "built/e.md", ".gitignore"} {
+		_ = os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700)
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("built\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := Find(t.Context(), dir); !slices.Equal(got, []string{filepath.Join(dir, "a.md"), filepath.Join(dir, "sub", "b.TXT")}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func FuzzChunksLoseNothing(f *testing.F) {
+	f.Add("# a\n\nb. " + strings.Repeat("東京。word ", 300))
+	f.Add(`{"text":"a","tags":["b"]}`)
+	f.Fuzz(func(t *testing.T, content string) {
+		_, _ = Read("a.jsonl", strings.NewReader(content))
+		content = decode([]byte(content))
+		for _, chunk := range chunks(content, true) {
+			if !utf8.ValidString(chunk) || len(chunk) > chunkBytes+6*(headingRunes+3) {
+				t.Errorf("bad chunk %q", chunk)
+			}
+		}
+		squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
+		if got := squeeze(strings.Join(chunks(content, false), "")); got != squeeze(content) {
+			t.Errorf("got %q from %q", got, content)
+		}
+	})
+}

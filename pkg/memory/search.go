@@ -1,0 +1,149 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/access"
+	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/store"
+)
+
+const (
+	defaultHits = 10
+	// candidates is how many items each kind of search puts forward.
+	candidates = 100
+	// rare is the most items that may hold a literal for it to pick them out.
+	rare = 10
+)
+
+// query is a search whose scope is settled.
+type query struct {
+	text    string
+	shelves []string
+	tags    []string
+	source  string
+	limit   int
+	// unasked leaves out weak matches, which a person could skip and a model might trust.
+	unasked bool
+}
+
+// Search returns the items that best answer a query.
+func (s *Store) Search(ctx context.Context, req *v1.SearchMemoryRequest) (*v1.SearchMemoryResponse, error) {
+	shelves, err := s.named(ctx, req.Agent, req.Session)
+	if err != nil {
+		return nil, err
+	}
+	return s.search(ctx, query{text: req.Query, shelves: append(shelves, ""), tags: req.Tags, source: req.Source, limit: int(req.Limit)})
+}
+
+func (q query) check() error {
+	switch {
+	case strings.TrimSpace(q.text) == "":
+		return fault.Invalid("the query is empty; say what to look for")
+	case len(q.text) > MaxQueryBytes:
+		return fault.Limit("the query is longer than %d bytes (memory.MaxQueryBytes); shorten it", MaxQueryBytes)
+	case q.limit < 0 || q.limit > MaxHits:
+		return fault.Limit("the limit must be from 1 to %d (memory.MaxHits)", MaxHits)
+	}
+	return nil
+}
+
+func (s *Store) search(ctx context.Context, q query) (*v1.SearchMemoryResponse, error) {
+	if err := q.check(); err != nil {
+		return nil, err
+	}
+	q.text, q.limit = s.cfg.Clean(q.text), cmp.Or(q.limit, defaultHits)
+	if n, err := expired().count(ctx, s.cfg.DB); err == nil && n > 0 {
+		_, _ = s.forget(ctx, expired()) // they are left out of the search either way
+	}
+	where, resp := own(ctx).on(q.shelves).labelled(q.tags, q.source), new(v1.SearchMemoryResponse)
+	var e evidence
+	near, behind, err := s.byMeaning(ctx, q, where)
+	if err != nil {
+		resp.KeywordOnly, resp.Notice = true, s.cfg.Clean(fmt.Sprintf("searched by keyword only: %v", err))
+	} else if e.meaning = near; behind > 0 {
+		resp.Notice = fmt.Sprintf("%d memories are still being indexed, and were searched by keyword only; `palyra memory reindex` waits for them", behind)
+	}
+	if e.words, err = s.byWords(ctx, anyWord(q.text, !q.unasked), where, max(candidates, q.limit)); err != nil {
+		return nil, err
+	}
+	if e.exact, err = s.byLiterals(ctx, q.text, where); err != nil {
+		return nil, err
+	}
+	scores := e.blend(q)
+	rows, err := where.and("m.position IN (SELECT value FROM json_each(?))", jsonList(withNeighbours(scores))).rows(ctx, s.cfg.DB, "")
+	resp.Hits = rank(rows, scores, e.exact, q.limit)
+	return resp, err
+}
+
+func (s *Store) byWords(ctx context.Context, expression string, where condition, count int) ([]match, error) {
+	if expression == "" {
+		return nil, nil
+	}
+	where = where.and("memory_text MATCH ?", expression)
+	return store.All(ctx, s.cfg.DB, func(row store.Scanner) (m match, err error) {
+		err = row.Scan(&m.position, &m.score)
+		return m, err
+	},
+		"SELECT m.position, -bm25(memory_text) AS score FROM memory_text CROSS JOIN memories AS m ON m.position = memory_text.rowid WHERE "+
+			where.sql+" ORDER BY score DESC, m.position DESC LIMIT ?", append(where.args, count)...)
+}
+
+// byLiterals counts for each item how many of the query's literals it holds.
+func (s *Store) byLiterals(ctx context.Context, text string, where condition) (map[int64]int, error) {
+	exact := map[int64]int{}
+	for i, literal := range literals(text) {
+		rows, err := where.and("m.position IN (SELECT rowid FROM memory_text WHERE memory_text MATCH ?)", phrase(literal...)).
+			rows(ctx, s.cfg.DB, fmt.Sprint("ORDER BY position DESC LIMIT ", candidates))
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 && len(rows) > rare {
+			continue
+		}
+		for _, r := range rows {
+			if holds(r.Text, literal) {
+				exact[r.position]++
+			}
+			if r.Key == strings.TrimSpace(text) {
+				exact[r.position] += 2
+			}
+		}
+	}
+	return exact, nil
+}
+
+// byMeaning returns the nearest items, and how many have no vector yet.
+func (s *Store) byMeaning(ctx context.Context, q query, where condition) (near []match, behind int32, err error) {
+	model, err := s.cfg.Model()
+	if err != nil {
+		return nil, 0, err
+	}
+	patience := searchPatience
+	if q.unasked {
+		patience = recallPatience
+	}
+	brief, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	vectors, err := model.Embed(brief, []string{q.text})
+	if err != nil {
+		return nil, 0, err
+	}
+	if behind, err = s.catchUp(brief, model, where); err != nil {
+		s.wake()
+		return nil, 0, err
+	}
+	var only []int64
+	if len(q.tags) > 0 || q.source != "" {
+		only, err = store.All(ctx, s.cfg.DB, store.Column[int64], "SELECT position FROM memories AS m WHERE "+where.sql+" ORDER BY position", where.args...)
+		if err != nil || len(only) == 0 {
+			return nil, behind, err
+		}
+	}
+	near, err = s.nearest(ctx, model.ID(), access.From(ctx).Principal, q.shelves, vectors[0], only, max(candidates, q.limit))
+	return near, behind, err
+}
