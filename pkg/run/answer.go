@@ -62,7 +62,7 @@ func (l *loop) answer(ctx context.Context) error {
 			} else if freed {
 				continue
 			}
-			return fmt.Errorf("%w. Compacting frees nothing more: send a shorter prompt, or use a model with a larger window", err)
+			return fmt.Errorf("compacting frees nothing more, so send a shorter prompt: %w", err)
 		case refusal.Kind == model.Rejected:
 			if more := suspects(refusal, request.Messages, sources, trial); len(more) > 0 {
 				trial = append(trial, more...)

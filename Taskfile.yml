@@ -1,0 +1,60 @@
+# Run a task with `task NAME`, or with only Go installed:
+#   go tool -modfile=.tools/task.mod task NAME
+version: "3"
+
+vars:
+  BUF: go tool -modfile=.tools/buf.mod buf
+  LINT: go tool -modfile=.tools/lint.mod golangci-lint
+
+env:
+  CGO_ENABLED: "0"
+
+tasks:
+  build:
+    desc: Build ./palyra
+    cmd: go build -trimpath -ldflags="-s -w" -o palyra .
+
+  test:
+    desc: Run the tests that need only Go
+    cmd: go test ./...
+
+  test:race:
+    desc: Run the tests, and the daemon that they start, under the race detector
+    cmds:
+      - CGO_ENABLED=1 go build -race -o .build/palyra-race .
+      - CGO_ENABLED=1 PALYRA_TEST_ALL= PALYRA_TEST_BINARY="$PWD/.build/palyra-race" go test -race -short ./pkg/...
+
+  test:live:
+    desc: Get an answer from a real model, after fetching llama.cpp and a small one (needs micromamba and Python)
+    cmd: bash -ec '. .ci/env.sh; . .ci/setup.d/llama.sh; PALYRA_TEST_ALL=1 go test -count=1 -v -run TestLiveModel ./pkg/e2e'
+
+  test:crash:
+    desc: Kill the daemon 1,000 times in mid-run; PALYRA_TEST_SEED picks other points
+    cmd: PALYRA_TEST_KILLS=1000 go test -count=1 -timeout 1h -run TestKill9 ./pkg/e2e
+
+  lint:
+    desc: Run go vet, golangci-lint and buf lint
+    cmds:
+      - go vet ./...
+      - "{{.LINT}} run ./..."
+      - "{{.BUF}} lint"
+
+  gen:
+    desc: Generate the Go stubs, docs/api-reference.md and docs/limits.md
+    cmds:
+      - "{{.BUF}} format --write"
+      - "{{.BUF}} generate --clean"
+      - "{{.BUF}} build --as-file-descriptor-set -o - | go run ./pkg/devtools/apidoc > docs/api-reference.md"
+      - go run ./pkg/devtools/limitsdoc > docs/limits.md
+
+  proto:check:
+    desc: Check the protos, and that all that is generated is current
+    cmd: bash .ci/proto-check.sh
+
+  proto:baseline:
+    desc: Make today's protos the baseline for `buf breaking`; do this at a release
+    cmd: "{{.BUF}} build --exclude-source-info -o proto/baseline.binpb"
+
+  bench:
+    desc: Measure the speed targets; `task bench -- FOLDER` also measures recall on that set
+    cmd: PALYRA_RECALL_SET="{{.CLI_ARGS}}" go test -p 1 -run '^$' -bench . -timeout 1h ./pkg/...
