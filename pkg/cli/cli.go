@@ -78,7 +78,7 @@ func root(host Host) *cli.Command {
 		}},
 		Commands: slices.Concat(
 			[]*cli.Command{agentCommand(), tuiCommand("tui"), demoCommand(), sessionsCommand(), approvalsCommand(), policyCommand(), agentsCommand(), modelsCommand()},
-			trustCommands(), memoryCommands(), cronCommands(), bridgeCommands(),
+			trustCommands(), memoryCommands(), cronCommands(), bridgeCommands(), browserCommands(), canvasCommands(), nodeCommands(),
 			[]*cli.Command{daemonCommand(), setupCommand(), docsCommand(), versionCommand()},
 		),
 	}

@@ -19,6 +19,8 @@ type Config struct {
 	Vault       Vault                `toml:"vault"`
 	Hooks       []Hook               `toml:"hooks"`
 	Memory      Memory               `toml:"memory"`
+	MCP         MCP                  `toml:"mcp"`
+	Browser     Browser              `toml:"browser"`
 }
 
 func (c *Config) check(p *problems) {
@@ -31,4 +33,6 @@ func (c *Config) check(p *problems) {
 	c.Vault.check(p)
 	c.checkHooks(p)
 	c.Memory.check(p)
+	c.MCP.check(p)
+	c.Browser.check(p)
 }

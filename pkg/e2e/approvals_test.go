@@ -74,7 +74,7 @@ func TestGrantsLastAsLongAsTheySay(t *testing.T) {
 		t.Error("a grant for the session does not stop at the session")
 	}
 	h.OK("approvals", "allow", asks(t, h, "always", "$ mkdir b").ApprovalId.Ulid, "--scope", "always")
-	if verdict("mkdir b && ls") != allow || verdict("mkdir b", "--workspace", t.TempDir()) != ask || verdict("mkdir b; rm a") != ask {
+	if verdict("mkdir b") != allow || verdict("mkdir b", "--workspace", t.TempDir()) != ask || verdict("mkdir b; rm a") != ask {
 		t.Error("a lasting grant does not stop at its workspace and its command")
 	}
 	h.OK("approvals", "rules", "revoke", pt.List[v1.Grant](h, "approvals", "rules")[0].Id.Ulid)

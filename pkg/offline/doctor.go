@@ -57,8 +57,10 @@ func doctor(ctx context.Context, h home.Home, _ ucli.Args, p *output.Printer) er
 	}
 	e := &examination{home: h, client: c, settings: func() *config.Config { return new(config.Config) }}
 	var all []finding
-	for _, check := range []func(context.Context) finding{e.folder, e.config, e.daemon, e.database, e.model, e.sandbox, e.checkpoints} {
-		all = append(all, check(ctx))
+	for _, check := range []func(context.Context) finding{e.folder, e.config, e.daemon, e.database, e.model, e.sandbox, e.checkpoints, e.browser} {
+		if f := check(ctx); f.Check != "" {
+			all = append(all, f)
+		}
 	}
 	err = output.Value(p, all, func(out *output.Stream) {
 		indent := "\n" + strings.Repeat(" ", 22)

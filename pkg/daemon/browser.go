@@ -1,0 +1,5 @@
+package daemon
+
+import "context"
+
+func (d *daemon) wireBrowser(context.Context) error { return nil }

@@ -1,0 +1,5 @@
+package daemon
+
+import "context"
+
+func (d *daemon) wireCanvas(context.Context) error { return nil }

@@ -1,0 +1,5 @@
+package daemon
+
+import "context"
+
+func (d *daemon) wireMCP(context.Context) error { return nil }

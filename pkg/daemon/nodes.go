@@ -1,0 +1,5 @@
+package daemon
+
+import "context"
+
+func (d *daemon) wireNodes(context.Context) error { return nil }
