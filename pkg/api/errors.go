@@ -12,6 +12,7 @@ import (
 	"github.com/palyra/palyra/pkg/model"
 	"github.com/palyra/palyra/pkg/store"
 	"github.com/palyra/palyra/pkg/text"
+	"github.com/palyra/palyra/pkg/token"
 	"github.com/palyra/palyra/pkg/workspace"
 )
 
@@ -43,6 +44,8 @@ func isAny(err error, kinds ...error) bool {
 
 func codeOf(err error) connect.Code {
 	switch {
+	case isAny(err, token.ErrEnded):
+		return connect.CodeUnauthenticated
 	case isAny(err, fault.ErrInvalid, model.ErrUnknownModel):
 		return connect.CodeInvalidArgument
 	case isAny(err, fault.ErrNotFound, workspace.ErrNotFound):

@@ -24,6 +24,7 @@ import (
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/access"
 	"github.com/palyra/palyra/pkg/redact"
+	"github.com/palyra/palyra/pkg/token"
 )
 
 // Server serves gRPC, gRPC-Web and Connect from the same handlers. Set its
@@ -31,8 +32,8 @@ import (
 type Server struct {
 	// OwnerToken is the token in Palyra's home.
 	OwnerToken string
-	// Authenticate, if set, returns the caller who holds any other token.
-	Authenticate func(ctx context.Context, token string) (access.Caller, error)
+	// Tokens knows all the others.
+	Tokens *token.Store
 	// AllowedOrigins returns the web origins that may call the API.
 	AllowedOrigins func() []string
 	// AnyHost accepts every Host header. That is safe only under TLS, where a
@@ -48,8 +49,11 @@ type Server struct {
 
 // Options returns the options that every service's handler must be made with.
 func (s *Server) Options() []connect.HandlerOption {
+	return append(s.commonOptions(), connect.WithRequestGate(s.authorize))
+}
+
+func (s *Server) commonOptions() []connect.HandlerOption {
 	return []connect.HandlerOption{
-		connect.WithRequestGate(s.authorize),
 		connect.WithInterceptors(interceptor{s}),
 		connect.WithCodec(strictJSON("json")),
 		connect.WithCodec(strictJSON("json; charset=utf-8")),
@@ -81,9 +85,16 @@ func (s *Server) Handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.inFlight.Add(1)
 		defer s.inFlight.Add(-1)
-		if s.admit(w, r) {
-			s.mux.ServeHTTP(w, r)
+		if !s.admit(w, r) {
+			return
 		}
+		if secret := bearer(r.Header); secret != "" && !s.isOwners(secret) {
+			// Revoking a token also ends the streams that it has open.
+			ctx, release := s.Tokens.Hold(r.Context(), secret)
+			defer release()
+			r = r.WithContext(ctx)
+		}
+		s.mux.ServeHTTP(w, r)
 	})
 }
 
@@ -92,17 +103,25 @@ func (s *Server) InFlight() int { return int(s.inFlight.Load()) }
 
 // Caller returns who holds the bearer token in a request's header.
 func (s *Server) Caller(ctx context.Context, header http.Header) (access.Caller, error) {
-	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+	switch secret := bearer(header); {
+	case secret == "":
 		return access.Caller{}, errors.New(`there is no token; send the header "Authorization: Bearer $(palyra daemon token)"`)
-	}
-	if subtle.ConstantTimeCompare([]byte(token), []byte(s.OwnerToken)) == 1 {
+	case s.isOwners(secret):
 		return access.Owner(), nil
+	default:
+		return s.Tokens.Authenticate(context.WithoutCancel(ctx), secret) // a bad token's context has ended already
 	}
-	if s.Authenticate != nil {
-		return s.Authenticate(ctx, token)
+}
+
+func bearer(header http.Header) string {
+	if scheme, secret, _ := strings.Cut(header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(secret)
 	}
-	return access.Caller{}, errors.New("the token is not valid; `palyra daemon token` prints the owner's")
+	return ""
+}
+
+func (s *Server) isOwners(secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(secret), []byte(s.OwnerToken)) == 1
 }
 
 // authorize runs before a request's body is read.

@@ -114,7 +114,11 @@ func renameSession(ctx context.Context, c *call) error {
 }
 
 func resetSession(ctx context.Context, c *call) error {
-	// The checkpoint is the way back, so there is nothing to ask.
+	if c.canAsk() {
+		if err := c.confirm(ctx, "Empty the conversation?"); err != nil {
+			return err
+		}
+	}
 	saved, err := c.client.Sessions().CreateCheckpoint(ctx, &v1.CreateCheckpointRequest{Session: c.arg(0), Label: "before a reset"})
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ func undoCommands() []*cli.Command {
 	return []*cli.Command{
 		group("compact", "Replace older history by a summary, for the model",
 			command("preview", "SESSION", "Show the summary, and change nothing", previewCompaction, summaryFlags()...),
-			command("apply", "SESSION", "Commit the latest preview, or else a new one", applyCompaction, append(summaryFlags(), yesFlag())...),
+			command("apply", "SESSION", "Commit the latest preview, or else a new one", applyCompaction, summaryFlags()...),
 			command("undo", "SESSION", "Undo the latest compaction", undoCompaction)),
 		group("checkpoint", "Work with the points that a session can return to; every turn has one",
 			command("create", "SESSION [LABEL...]", "Mark the present conversation and files", createCheckpoint, &cli.StringFlag{Name: "label", Usage: "the checkpoint's `LABEL`"}),

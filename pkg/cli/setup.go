@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/output"
@@ -73,8 +74,15 @@ func (c *call) chooseModel(ctx context.Context) error {
 	return fault.Invalid("no model was set up; `palyra demo` shows a run without one")
 }
 
-func (c *call) storeKey(_ context.Context, provider string) error {
-	return fault.Invalid("export %s_API_KEY, and run the command again", strings.ToUpper(provider))
+func (c *call) storeKey(ctx context.Context, provider string) error {
+	key, err := c.hidden(ctx, "The key, which is kept encrypted in the vault")
+	if err != nil {
+		return err
+	}
+	_, err = c.client.Auth().AddAuthProfile(ctx, &v1.AddAuthProfileRequest{Replace: true, Profile: &v1.AuthProfile{
+		Name: provider, Provider: provider, Credential: &v1.AuthProfile_ApiKey{ApiKey: &v1.ApiKeyCredential{Key: strings.TrimSpace(key)}},
+	}})
+	return err
 }
 
 func (c *call) chooseServer(ctx context.Context) error {

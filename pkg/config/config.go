@@ -21,6 +21,7 @@ type Config struct {
 	Memory      Memory               `toml:"memory"`
 	MCP         MCP                  `toml:"mcp"`
 	Browser     Browser              `toml:"browser"`
+	Nodes       Nodes                `toml:"nodes"`
 }
 
 func (c *Config) check(p *problems) {
@@ -35,4 +36,5 @@ func (c *Config) check(p *problems) {
 	c.Memory.check(p)
 	c.MCP.check(p)
 	c.Browser.check(p)
+	c.Nodes.check(p)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/model"
 	"github.com/palyra/palyra/pkg/token"
-	"github.com/palyra/palyra/pkg/tool"
 	"github.com/palyra/palyra/pkg/vault"
 )
 
@@ -27,7 +26,7 @@ func (d *daemon) wireTrust(ctx context.Context) (model.Credentials, error) {
 	d.api.Mount(palyrav1connect.NewVaultServiceHandler(api.Vault{Vault: d.vault, Agents: d.runs.Agents}, d.api.Options()...))
 
 	tokens := token.New(d.db)
-	d.api.Authenticate = tokens.Authenticate
+	d.api.Tokens, d.runs.Masking = tokens, d.vault.Ready
 	d.api.Mount(palyrav1connect.NewTokenServiceHandler(api.Tokens{Store: tokens}, d.api.Options()...))
 
 	credentials := auth.New(auth.Config{DB: d.db, Vault: d.vault, Settings: d.settings.Get, Log: d.log})
@@ -47,11 +46,6 @@ func (d *daemon) wireHooks() {
 	})
 	d.onStop(hooks.Close)
 	d.runs.OnStatus = append(d.runs.OnStatus, hooks.OnStatus)
-	d.runs.Gate.Veto = func(ctx context.Context, env *tool.Env, call *v1.ToolProposal) string {
-		if err := d.vault.Ready(ctx); err != nil {
-			return err.Error() // the call's output could not be masked
-		}
-		return hooks.Veto(ctx, env, call)
-	}
+	d.runs.Gate.Veto = hooks.Veto
 	d.api.Mount(palyrav1connect.NewHookServiceHandler(api.Hooks{Runner: hooks}, d.api.Options()...))
 }

@@ -115,7 +115,7 @@ func New(tb testing.TB) *Home {
 	h := &Home{tb: tb, Dir: filepath.Join(root, "palyra"), Workspace: filepath.Join(root, "work"), Binary: Binary(tb)}
 	h.Env = []string{
 		"PALYRA_HOME=" + h.Dir, "HOME=" + filepath.Join(root, "user"), "PATH=" + os.Getenv("PATH"), "TMPDIR=" + filepath.Join(root, "tmp"),
-		"PALYRA_LISTEN=127.0.0.1:0", "PALYRA_DISCOVER=off", "LANG=C.UTF-8", "GORACE=halt_on_error=1 atexit_sleep_ms=0",
+		"PALYRA_LISTEN=127.0.0.1:0", "PALYRA_DISCOVER=off", "PALYRA_KEYRING=off", "LANG=C.UTF-8", "GORACE=halt_on_error=1 atexit_sleep_ms=0",
 	}
 	for _, dir := range []string{h.Workspace, filepath.Join(root, "user"), filepath.Join(root, "tmp")} {
 		if err := os.Mkdir(dir, 0o755); err != nil {

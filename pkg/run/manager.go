@@ -52,6 +52,9 @@ type Config struct {
 	ScratchDir string
 	// Getenv reads the daemon's own environment.
 	Getenv func(string) string
+	// Masking says why the Redactor may lack stored secrets, as with a locked
+	// vault. No run starts or goes on until it returns nil.
+	Masking func(context.Context) error
 	// Recall, if set, returns text to put before a prompt for the model.
 	Recall func(ctx context.Context, env *tool.Env, prompt string) string
 	// OnStatus are told of each change of state once it is committed. They must not block.

@@ -50,7 +50,7 @@ func (m *Manager) start(ctx context.Context, req *v1.RunRequest, first func(*sto
 }
 
 func (m *Manager) accept(ctx context.Context, req *v1.RunRequest, first func(*store.Tx) error) (*v1.Run, error) {
-	if err := m.checkRoom(); err != nil {
+	if err := cmp.Or(m.checkRoom(), m.Masking(ctx)); err != nil {
 		return nil, err
 	}
 	message, err := promptOf(req, access.From(ctx))

@@ -69,6 +69,9 @@ func (w *worker) drive(ctx context.Context) (outcome error) {
 		return status{failed, v1.StopReason_STOP_REASON_CRASHES,
 			fmt.Sprintf("the daemon crashed %d times during this run (run.MaxCrashes), so it was given up; `palyra daemon logs` may say why", MaxCrashes)}
 	}
+	if err := w.m.Masking(ctx); err != nil {
+		return status{parked, v1.StopReason_STOP_REASON_CREDENTIAL, fmt.Sprintf("%v; then run `palyra sessions resume %s`", err, w.row.session())}
+	}
 	l, err := newLoop(ctx, w)
 	if err != nil {
 		return err
