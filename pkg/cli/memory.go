@@ -1,5 +1,230 @@
 package cli
 
-import "github.com/urfave/cli/v3"
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
 
-func memoryCommands() []*cli.Command { return nil }
+	"github.com/urfave/cli/v3"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/cron/schedule"
+	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/output"
+	"github.com/palyra/palyra/pkg/text"
+)
+
+func memoryCommands() []*cli.Command {
+	word := func(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
+	tag := func(usage string) cli.Flag {
+		return &cli.StringSliceFlag{Name: "tag", Aliases: []string{"tags"}, Usage: usage + "; may be repeated"}
+	}
+	labels := func(more ...cli.Flag) []cli.Flag {
+		return append(more, word("source", "where it came from, as `TEXT`"), tag("a `TAG`"),
+			&cli.StringFlag{Name: "expires", Aliases: []string{"ttl"}, Usage: "forget it at a `TIME`, or after a delay such as 30d"})
+	}
+	scope := func(more ...cli.Flag) []cli.Flag {
+		return append(more, word("scope", "the kind of `SCOPE`: principal, agent or session"), word("agent", "the scope of this `AGENT`"), word("session", "the scope of this `SESSION`"))
+	}
+	only := func(more ...cli.Flag) []cli.Flag {
+		return append(more, word("source", "only those from this `SOURCE`"), tag("only those with this `TAG`"))
+	}
+	key := func() cli.Flag { return word("key", "a `NAME`; adding under it again replaces the memory") }
+	return []*cli.Command{group("memory", "Keep notes that agents recall; MEMORY is a key, an id or an id prefix",
+		command("add", "[TEXT...]", "Remember a text, or standard input", addMemory, scope(labels(key())...)...),
+		command("import", "PATH...", "Remember Markdown, text or JSON Lines files, or folders of them; - is standard input", importMemory, scope(labels()...)...),
+		command("search", "QUERY...", "Find memories by their words and their meaning", searchMemory, only(
+			&cli.Int32Flag{Name: "limit", Value: 10, Usage: "show at most `N`"},
+			word("agent", "also search this `AGENT`'s memories"), word("session", "also search this `SESSION`'s memories"))...),
+		command("list", "", "List memories, oldest first", listMemory, scope(only(limitFlag())...)...),
+		command("show", "MEMORY", "Show a memory", showMemory),
+		command("edit", "MEMORY [TEXT...]", "Change the fields given; an empty value clears one", editMemory, labels(word("text", "its new `TEXT`"), key())...),
+		command("delete", "MEMORY", "Forget a memory for good", deleteMemory),
+		command("purge", "", "Forget every memory that matches, for good", purgeMemory, scope(only(yesFlag(),
+			&cli.BoolFlag{Name: "all", Usage: "every memory"}, &cli.BoolFlag{Name: "dry-run", Usage: "only count them"})...)...),
+		command("export", "", "Print memories as JSON Lines, which import takes", exportMemory, scope(only()...)...),
+		command("reindex", "", "Wait until every memory can be found by its meaning", reindexMemory),
+	)}
+}
+
+func (c *call) tags() []string {
+	return strings.FieldsFunc(text.Valid(strings.Join(c.StringSlice("tag"), ",")), func(r rune) bool { return r == ',' })
+}
+
+// memoryItem returns what the flags say of an item.
+func (c *call) memoryItem(ctx context.Context) (item *v1.MemoryItem, err error) {
+	item = &v1.MemoryItem{Key: text.Valid(c.String("key")), Source: text.Valid(c.String("source")), Tags: c.tags(), Agent: c.String("agent")}
+	if item.Scope, err = enumFlag[v1.MemoryScope](c, "scope"); err != nil {
+		return nil, err
+	}
+	if when := c.String("expires"); when != "" && when != "never" {
+		at, err := schedule.ParseTime(when, time.Local, time.Now())
+		if err != nil {
+			return nil, fault.Invalid("--expires: %w", err)
+		}
+		item.ExpireTime = timestamppb.New(at)
+	}
+	if name := c.String("session"); name != "" {
+		s, err := c.session(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		item.SessionId = s.Id
+	}
+	return item, nil
+}
+
+func (c *call) memoryFilter() (*v1.MemoryFilter, error) {
+	scope, err := enumFlag[v1.MemoryScope](c, "scope")
+	return &v1.MemoryFilter{Scope: scope, Agent: c.String("agent"), Session: c.String("session"), Tags: c.tags(), Source: c.String("source")}, err
+}
+
+func addMemory(ctx context.Context, c *call) error {
+	item, err := c.memoryItem(ctx)
+	if err != nil {
+		return err
+	}
+	if item.Text = text.Valid(c.words(0)); item.Text == "" || item.Text == "-" {
+		if item.Text, err = c.prompt(ctx, os.Stdin); err != nil {
+			return err
+		}
+	}
+	res, err := c.client.Memory().IngestMemory(ctx, &v1.IngestMemoryRequest{Items: []*v1.MemoryItem{item}})
+	if err != nil {
+		return err
+	}
+	c.offerModel(ctx)
+	found, err := c.client.Memory().GetMemory(ctx, &v1.GetMemoryRequest{Item: res.Ids[0].Ulid})
+	if err != nil {
+		return err
+	}
+	if res.Updated > 0 {
+		c.p.Err.Linef(output.Dim, "It replaces the memory that was there.")
+	}
+	return c.p.Done(found.Item, "%s", found.Item.Id.Ulid)
+}
+
+func searchMemory(ctx context.Context, c *call) error {
+	c.offerModel(ctx)
+	res, err := c.client.Memory().SearchMemory(ctx, &v1.SearchMemoryRequest{
+		Query: text.Valid(c.words(0)), Limit: c.Int32("limit"), Agent: c.String("agent"), Session: c.String("session"), Tags: c.tags(), Source: c.String("source"),
+	})
+	if err != nil {
+		return err
+	}
+	if res.Notice != "" {
+		c.p.Err.Linef(output.Yellow, "Note: %s", res.Notice)
+	}
+	return output.Records(c.p, res.Hits, func(out *output.Stream) {
+		for _, hit := range res.Hits {
+			out.Linef(output.Dim, "%s", strings.TrimSpace(fmt.Sprintf("%.2f  %s  %s", hit.Score, cmp.Or(hit.Key, hit.Id.Ulid), hit.Source)))
+			out.Linef(output.Plain, "      %s", text.Line(hit.Text, 900))
+		}
+		if len(res.Hits) == 0 {
+			c.p.Err.Linef(output.Dim, "No memory matches.")
+		}
+	})
+}
+
+func (c *call) memories(ctx context.Context) ([]*v1.MemoryItem, error) {
+	filter, err := c.memoryFilter()
+	if err != nil {
+		return nil, err
+	}
+	return collect(c, func(size int32, token string) ([]*v1.MemoryItem, string, error) {
+		res, err := c.client.Memory().ListMemory(ctx, &v1.ListMemoryRequest{Filter: filter, PageSize: size, PageToken: token})
+		return res.GetItems(), res.GetNextPageToken(), err
+	})
+}
+
+func scopeOf(m *v1.MemoryItem) string {
+	return strings.TrimSpace(output.Word(m.Scope) + " " + m.Agent + m.SessionId.GetUlid())
+}
+
+func listMemory(ctx context.Context, c *call) error {
+	all, err := c.memories(ctx)
+	if err != nil {
+		return err
+	}
+	return output.List(c.p, all, "There are no such memories. `palyra memory add TEXT` adds one.", "ID KEY SCOPE TEXT", func(m *v1.MemoryItem) []string {
+		return []string{m.Id.Ulid, text.Line(m.Key, 30), scopeOf(m), text.Line(m.Text, 70)}
+	})
+}
+
+func exportMemory(ctx context.Context, c *call) error {
+	all, err := c.memories(ctx)
+	if err != nil {
+		return err
+	}
+	if c.p.Format == output.Text {
+		c.p.Format = output.NDJSON
+	}
+	return output.Records(c.p, all, nil)
+}
+
+func (c *call) printMemory(m *v1.MemoryItem, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.p.Record(m, func(out *output.Stream) {
+		out.Fields("id", m.Id.Ulid, "key", m.Key, "source", m.Source, "tags", strings.Join(m.Tags, ", "), "scope", scopeOf(m),
+			"updated", output.Time(m.UpdateTime), "expires", output.Time(m.ExpireTime))
+		out.Linef(output.Plain, "\n%s", m.Text)
+	})
+}
+
+func showMemory(ctx context.Context, c *call) error {
+	res, err := c.client.Memory().GetMemory(ctx, &v1.GetMemoryRequest{Item: c.arg(0)})
+	return c.printMemory(res.GetItem(), err)
+}
+
+func editMemory(ctx context.Context, c *call) error {
+	values, err := c.memoryItem(ctx)
+	if err != nil {
+		return err
+	}
+	values.Text = text.Valid(cmp.Or(c.String("text"), c.words(1)))
+	var fields []string
+	for flag, field := range map[string]string{"text": "text", "key": "key", "source": "source", "tag": "tags", "expires": "expire_time"} {
+		if c.IsSet(flag) || flag == "text" && c.NArg() > 1 {
+			fields = append(fields, field)
+		}
+	}
+	res, err := c.client.Memory().UpdateMemory(ctx, &v1.UpdateMemoryRequest{Item: c.arg(0), Values: values, Fields: fields})
+	return c.printMemory(res.GetItem(), err)
+}
+
+func deleteMemory(ctx context.Context, c *call) error {
+	res, err := c.client.Memory().DeleteMemory(ctx, &v1.DeleteMemoryRequest{Item: c.arg(0)})
+	if err != nil {
+		return err
+	}
+	return c.p.Done(res.Item, "Forgot: %s", text.Line(res.Item.Text, 200))
+}
+
+func purgeMemory(ctx context.Context, c *call) error {
+	filter, err := c.memoryFilter()
+	if err != nil {
+		return err
+	}
+	req := &v1.PurgeMemoryRequest{Filter: filter, All: c.Bool("all"), DryRun: true}
+	res, err := c.client.Memory().PurgeMemory(ctx, req)
+	if err != nil {
+		return err
+	}
+	if c.Bool("dry-run") || res.Removed == 0 {
+		return c.p.Done(res, "Memories that match: %d.", res.Removed)
+	}
+	if err := c.confirm(ctx, fmt.Sprintf("Forget %d memories for good?", res.Removed)); err != nil {
+		return err
+	}
+	req.DryRun = false
+	if res, err = c.client.Memory().PurgeMemory(ctx, req); err != nil {
+		return err
+	}
+	return c.p.Done(res, "Memories forgotten: %d.", res.Removed)
+}
