@@ -124,7 +124,7 @@ func TestOnlySoManyWorkAtOnce(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, runWorking)
 	for range MaxWorking + 1 {
-		must(w.Create(w.ctx, &v1.Routine{Prompt: "go", Schedule: &v1.Schedule{At: timestamppb.New(w.now.Add(time.Second))}}))
+		must(w.Create(w.ctx, &v1.Routine{Prompt: "go", Schedule: &v1.Schedule{At: timestamppb.New(w.now.Add(time.Second - 1))}}))
 	}
 	w.pass(time.Second)
 	before := len(w.requests)

@@ -19,7 +19,8 @@ type Schedule struct {
 	at    time.Time
 }
 
-// Parse checks a schedule. An empty zone is this machine's.
+// Parse checks a schedule. An empty zone is this machine's. Times are whole
+// milliseconds, as slots are stored.
 func Parse(s *v1.Schedule) (*Schedule, error) {
 	zone, err := LoadZone(s.GetTimeZone())
 	if err != nil {
@@ -30,11 +31,11 @@ func Parse(s *v1.Schedule) (*Schedule, error) {
 	case hasCron && !hasEvery && !hasAt:
 		parsed.cron, err = parseExpression(s.Cron)
 	case hasEvery && !hasCron && !hasAt:
-		if parsed.every = s.Every.AsDuration(); parsed.every < MinInterval || parsed.every > MaxInterval {
+		if parsed.every = s.Every.AsDuration().Truncate(time.Millisecond); parsed.every < MinInterval || parsed.every > MaxInterval {
 			err = fault.Limit("the interval %s is not between %s (schedule.MinInterval) and ten years (schedule.MaxInterval)", parsed.every, MinInterval)
 		}
 	case hasAt && !hasCron && !hasEvery:
-		if parsed.at = s.At.AsTime(); !s.At.IsValid() {
+		if parsed.at = s.At.AsTime().Truncate(time.Millisecond); !s.At.IsValid() {
 			err = fault.Invalid("the time to run at is out of range")
 		}
 	default:

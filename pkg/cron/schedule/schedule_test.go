@@ -46,7 +46,7 @@ func TestBadSchedulesAreRefusedWithTheReason(t *testing.T) {
 		"never comes": {Cron: "0 0 30 2 *"}, "needs 5": {Cron: "* * * * * *"}, `minute "60"`: {Cron: "60 * * * *"},
 		"step": {Cron: "*/0 * * * *"}, "backwards": {Cron: "* 5-2 * * *"}, "@hourly": {Cron: "@reboot"}, `week "8"`: {Cron: "* * * * 8"},
 		"IANA": {Cron: "@daily", TimeZone: "Mars/Base"}, "exactly one": {Cron: "@daily", Every: durationpb.New(time.Hour)},
-		"MinInterval": {Every: durationpb.New(MinInterval - 1)}, "MaxInterval": {Every: durationpb.New(MaxInterval + 1)},
+		"MinInterval": {Every: durationpb.New(MinInterval - 1)}, "MaxInterval": {Every: durationpb.New(MaxInterval + time.Millisecond)},
 	} {
 		if _, err := Parse(s); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: got %v, want %q", s, err, want)
