@@ -3,12 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
+	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
@@ -119,15 +121,31 @@ func searchMemory(ctx context.Context, c *call) error {
 	if res.Notice != "" {
 		c.p.Err.Linef(output.Yellow, "Note: %s", res.Notice)
 	}
-	return output.Records(c.p, res.Hits, func(out *output.Stream) {
-		for _, hit := range res.Hits {
-			out.Linef(output.Dim, "%s", strings.TrimSpace(fmt.Sprintf("%.2f  %s  %s", hit.Score, cmp.Or(hit.Key, hit.Id.Ulid), hit.Source)))
-			out.Linef(output.Plain, "      %s", text.Line(hit.Text, 900))
+	if c.p.Format != output.Text {
+		return printHitsAsJSON(c.p, res.Hits)
+	}
+	for _, hit := range res.Hits {
+		c.p.Out.Linef(output.Dim, "%s", strings.TrimSpace(fmt.Sprintf("%.2f  %s  %s", hit.Score, cmp.Or(hit.Key, hit.Id.Ulid), hit.Source)))
+		c.p.Out.Linef(output.Plain, "      %s", text.Line(hit.Text, 900))
+	}
+	if len(res.Hits) == 0 {
+		c.p.Err.Linef(output.Dim, "No memory matches.")
+	}
+	return nil
+}
+
+// printHitsAsJSON keeps empty fields, so that every hit has a key and a source.
+func printHitsAsJSON(p *output.Printer, hits []*v1.MemoryHit) (err error) {
+	all := make([]json.RawMessage, len(hits))
+	for i := 0; i < len(hits) && err == nil; i++ {
+		if all[i], err = (protojson.MarshalOptions{EmitDefaultValues: true}).Marshal(hits[i]); err == nil && p.Format == output.NDJSON {
+			err = output.Value(p, all[i], nil)
 		}
-		if len(res.Hits) == 0 {
-			c.p.Err.Linef(output.Dim, "No memory matches.")
-		}
-	})
+	}
+	if err != nil || p.Format == output.NDJSON {
+		return err
+	}
+	return output.Value(p, all, nil)
 }
 
 func (c *call) memories(ctx context.Context) ([]*v1.MemoryItem, error) {

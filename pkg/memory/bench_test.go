@@ -3,6 +3,7 @@ package memory
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -71,6 +72,23 @@ func crowd(b *testing.B, model embed.Model) func(i int) []float32 {
 			}
 		}
 		return unit(v)
+	}
+}
+
+// BenchmarkSearchOf100000 times a whole search by keyword, where a tenth of the items match.
+func BenchmarkSearchOf100000(b *testing.B) {
+	f := newFixture(b, noModel())
+	for batch := range 10 {
+		items := make([]*v1.MemoryItem, 10000)
+		for i := range items {
+			items[i] = &v1.MemoryItem{Text: fmt.Sprintf("Ticket T%d of team%d is about the backup", batch*len(items)+i, i%10), Source: "tickets"}
+		}
+		f.ingest(items...)
+	}
+	for b.Loop() {
+		if hits := must(f.Search(f.ctx, &v1.SearchMemoryRequest{Query: "what did team3 do in T4013?"})).Hits; !strings.Contains(hits[0].Text, "T4013 ") {
+			b.Fatalf("got %v first", hits[0])
+		}
 	}
 }
 

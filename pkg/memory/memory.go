@@ -81,6 +81,10 @@ func (c condition) labelled(tags []string, source string) condition {
 	return c
 }
 
+func (c condition) at(positions []int64) condition {
+	return c.and("m.position IN (SELECT value FROM json_each(?))", jsonList(positions))
+}
+
 func jsonList[T string | int64](list []T) string {
 	data, _ := json.Marshal(append([]T{}, list...)) // these types cannot fail
 	return string(data)

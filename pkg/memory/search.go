@@ -75,7 +75,7 @@ func (s *Store) search(ctx context.Context, q query) (*v1.SearchMemoryResponse, 
 		return nil, err
 	}
 	scores := e.blend(q)
-	rows, err := where.and("m.position IN (SELECT value FROM json_each(?))", jsonList(withNeighbours(scores))).rows(ctx, s.cfg.DB, "")
+	rows, err := where.at(withNeighbours(scores)).rows(ctx, s.cfg.DB, "")
 	resp.Hits = rank(rows, scores, e.exact, q.limit)
 	return resp, err
 }
@@ -97,13 +97,20 @@ func (s *Store) byWords(ctx context.Context, expression string, where condition,
 func (s *Store) byLiterals(ctx context.Context, text string, where condition) (map[int64]int, error) {
 	exact := map[int64]int{}
 	for i, literal := range literals(text) {
-		rows, err := where.and("m.position IN (SELECT rowid FROM memory_text WHERE memory_text MATCH ?)", phrase(literal...)).
-			rows(ctx, s.cfg.DB, fmt.Sprint("ORDER BY position DESC LIMIT ", candidates))
+		found, err := s.byWords(ctx, phrase(literal...), where, candidates)
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 && len(rows) > rare {
+		if len(found) == 0 || i > 0 && len(found) > rare {
 			continue
+		}
+		positions := make([]int64, len(found))
+		for j, m := range found {
+			positions[j] = m.position
+		}
+		rows, err := where.at(positions).rows(ctx, s.cfg.DB, "")
+		if err != nil {
+			return nil, err
 		}
 		for _, r := range rows {
 			if holds(r.Text, literal) {

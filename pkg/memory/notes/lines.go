@@ -81,6 +81,9 @@ func parseLine(line string) (*v1.MemoryItem, error) {
 }
 
 func parseLines(path, content string) (items []*v1.MemoryItem, _ error) {
+	if strings.HasPrefix(strings.TrimSpace(content), "[") {
+		return nil, fault.Invalid("%s is a JSON array, and import takes an object a line; `jq -c '.[]'` converts it", path)
+	}
 	number := 0
 	for line := range strings.Lines(content) {
 		number++

@@ -20,6 +20,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"-", `{"text":"a"}`, `["a"]`},
 		{"a.jsonl", "{\"text\":\"a\"}\n{\"txt\":\"b\"}", "a.jsonl:2: it has no text"},
 		{"a.jsonl", `{"text":3}`, "a.jsonl:1: text"},
+		{"a.jsonl", `[{"text":"a"}]`, "JSON array"},
 		{"a.png", "\x89PNG\x00", "not text"},
 		{"a.txt", strings.Repeat("a", MaxFileBytes+1), "notes.MaxFileBytes"},
 		{"a.jsonl", `{"key":"k","text":"` + strings.Repeat("word ", wholeBytes/4) + `"}`, "word k#2"},
