@@ -48,6 +48,7 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 	d.onStop(box.Close)
 	commands := shell.New(box)
 	d.onStop(commands.Close)
+	d.coreTools = append(files.Tools(), commands.Tools()...)
 
 	events, approvals := journal.New(d.db), approval.New(d.db)
 	artifacts := artifact.Store{Root: sandbox.Resolve(d.home.Path("artifacts"))}
@@ -59,7 +60,7 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 			Config: d.settings.Get, Redactor: d.redactor, Approvals: approvals, Artifacts: artifacts,
 			Protected: own, Workspace: checkpoints, Secret: d.vault.Secret,
 		},
-		Tools: []tool.Source{tool.Fixed(append(files.Tools(), commands.Tools()...)...)},
+		Tools: []tool.Source{tool.Fixed(d.coreTools...)},
 		OnDelete: []func(context.Context, ids.ID) error{
 			func(_ context.Context, id ids.ID) error { commands.EndSession(id); return nil },
 			checkpoints.DeleteSession,

@@ -21,6 +21,7 @@ import (
 	"github.com/palyra/palyra/pkg/redact"
 	"github.com/palyra/palyra/pkg/run"
 	"github.com/palyra/palyra/pkg/store"
+	"github.com/palyra/palyra/pkg/tool"
 	"github.com/palyra/palyra/pkg/vault"
 )
 
@@ -46,6 +47,8 @@ type daemon struct {
 	api      *api.Server
 	// runs is not yet at work while features are wired, so they may set the seams of its Config.
 	runs *run.Manager
+	// coreTools are the file and shell tools.
+	coreTools []tool.Tool
 	// url is where the API listens.
 	url string
 

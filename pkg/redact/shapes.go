@@ -55,6 +55,7 @@ func shapes() (all []shape) {
 	add("aws-key-id", alnum, 16, 16, true, "AKIA", "ASIA")
 	add("google-key", urlSafe, 35, 35, true, "AIza")
 	add("google-token", dotted, 24, 4*long, false, "ya29.", "GOCSPX-")
+	add("palyra-token", alnum, 26, 26, true, "palyra_")
 	add("huggingface-token", alnum, 34, 40, true, "hf_")
 	add("npm-token", alnum, 36, 36, true, "npm_")
 	add("pypi-token", urlSafe, 50, 4*long, false, "pypi-AgE")
