@@ -75,18 +75,18 @@ func (c *Chat) agents(ctx context.Context) (choices []Choice, _ error) {
 }
 
 func (c *Chat) agent(ctx context.Context, name string) (Result, error) {
-	found, err := c.Client.Gateway().GetAgent(ctx, &v1.GetAgentRequest{Agent: name})
+	agent, err := c.agentNamed(ctx, name)
 	if err != nil {
 		return Result{}, err
 	}
-	if key := found.Agent.Key; c.Session == "" {
+	if key := agent.Key; c.Session == "" {
 		c.Agent = key
 	} else if _, err := c.Client.Gateway().BindAgent(ctx, &v1.BindAgentRequest{Agent: key, Session: c.Session}); err != nil {
 		return Result{}, err
 	} else {
 		c.Agent = ""
 	}
-	return said("The agent is now %s.", plain(found.Agent.Name))
+	return said("The agent is now %s.", plain(agent.Name))
 }
 
 func (c *Chat) models(ctx context.Context) (choices []Choice, _ error) {
