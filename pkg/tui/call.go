@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/chat"
@@ -68,7 +69,7 @@ func (c *call) heading(l look) rich.Line {
 	if code := c.result.GetExitCode(); code != 0 {
 		facts = append(facts, rich.S(rich.Red, fmt.Sprintf("  exit %d", code)))
 	}
-	if took := c.result.GetDuration(); took != nil {
+	if took := c.result.GetDuration(); took.AsDuration() >= time.Millisecond {
 		facts = append(facts, rich.S(rich.Muted, "  "+output.Duration(took.AsDuration())))
 	}
 	subject := text.Line(chat.Relative(l.workspace, c.proposal.GetTitle()), l.width)

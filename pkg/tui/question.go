@@ -3,7 +3,8 @@ package tui
 import (
 	"context"
 	"encoding/json"
-	"strings"
+	"maps"
+	"slices"
 	"time"
 
 	"connectrpc.com/connect"
@@ -148,19 +149,21 @@ func describe(request *v1.ToolApprovalRequest, workspace string, width int) (row
 	case len(call.GetDiffs()) > 0:
 		rows, input = diffRows(call.Diffs, workspace, width, true), nil
 	}
-	if len(input) > 0 {
-		var arguments strings.Builder
-		encoder := json.NewEncoder(&arguments)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(input) // it came from JSON
-		rows = append(rows, rich.Code("json", arguments.String(), width)...)
+	for _, name := range slices.Sorted(maps.Keys(input)) {
+		value, isText := input[name].(string)
+		if !isText {
+			encoded, _ := json.Marshal(input[name]) // it came from JSON
+			value = string(encoded)
+		}
+		rows = append(rows, rich.Indent(gutter, append(rich.L(rich.Blue, name+": "), rich.S(rich.Plain, value)).Break(width-2))...)
 	}
+	rows = append(rows, nil)
 	field := func(name, value string) {
-		rows = append(rows, rich.Hang(rich.S(rich.Muted, name), rich.S(rich.Plain, "       "), rich.Prose(rich.Muted, value, width-7))...)
+		rows = append(rows, rich.Hang(rich.S(rich.Muted, name), rich.S(rich.Plain, "      "), rich.Prose(rich.Plain, value, width-6))...)
 	}
-	field("Why    ", request.Reason)
+	field("Why   ", request.Reason)
 	for _, rule := range request.GrantRules {
-		field("Rule   ", rule)
+		field("Rule  ", rule)
 	}
 	return rows
 }

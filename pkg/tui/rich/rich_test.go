@@ -1,0 +1,63 @@
+package rich
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"unicode"
+)
+
+func shown(lines []Line) string {
+	var rows []string
+	for _, l := range lines {
+		rows = append(rows, strings.TrimRight(l.String(), " "))
+	}
+	return strings.Join(rows, "\n")
+}
+
+func TestMarkdown(t *testing.T) {
+	for source, want := range map[string]string{
+		"# Title\ntext\n\n\n\nmore\n":                    "Title\ntext\n\nmore",
+		"**b** *i* `a*b` snake_case_name 2*3*4":          "b i a*b\nsnake_case_name\n2*3*4",
+		"- one two three four five six\n  - in\n1. x":    "• one two three four\n  five six\n  • in\n1. x",
+		"[a](http://b) \\*c\\*":                          "a (http://b) *c*",
+		"````md\r\n```\r\n\t*x*\r\n````\r\nafter":        "│ ```\n│     *x*\n\nafter",
+		"a | b\nnot a table":                             "a | b\nnot a table",
+		"| 名 | n |\n|-|-:|\n| e\u0301 | 10 |\n| 👍 | 2 |": "名   n\n──────\ne\u0301   10\n👍   2",
+		"日本語の文章は空白なしで折り返す":                               "日本語の文章は空白な\nしで折り返す",
+	} {
+		if got := shown(Markdown(source, 20)); got != want {
+			t.Errorf("%q gave:\n%s\nwant:\n%s", source, got, want)
+		}
+	}
+}
+
+func TestCodeIsColoured(t *testing.T) {
+	lines := slices.Concat(Code("go", "return f(\"if\", 1) /* a\nb */ // c", 80), Code("diff", "--- a\n@@\n--- b\n+c", 80))
+	for _, want := range []Span{{"return", Accent}, {"f", Blue}, {`"if"`, Green}, {"1", Amber}, {"b */", Muted}, {"// c", Muted}, {"--- a", Muted}, {"--- b", Red}, {"+c", Green}} {
+		if !slices.Contains(slices.Concat(lines...), want) {
+			t.Errorf("%q does not have its colour", want.text)
+		}
+	}
+}
+
+// FuzzMarkdown checks that streaming changes nothing, and that no control character gets through.
+func FuzzMarkdown(f *testing.F) {
+	f.Add("# a\n- **b** `c`\n```py\n'''x\n\x1b[2J'''\n```\n|a|b|\n|-|-|\n|日本|d|e|\n> q\r\n", uint8(9))
+	f.Add("[a](b) ~~c~~ ***d*** \\\n|\n|-\n", uint8(0))
+	f.Fuzz(func(t *testing.T, source string, width uint8) {
+		var streamed Document
+		for i := 0; i < len(source); i += 1 + len(source)/20 {
+			streamed.Layout(source[:i], int(width))
+		}
+		got, want := streamed.Layout(source, int(width)), Markdown(source, int(width))
+		if shown(got) != shown(want) {
+			t.Errorf("streamed:\n%s\nwhole:\n%s", shown(got), shown(want))
+		}
+		for _, l := range got {
+			if strings.ContainsFunc(l.String(), unicode.IsControl) {
+				t.Errorf("%q holds a control character", l)
+			}
+		}
+	})
+}
