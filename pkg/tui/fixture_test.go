@@ -126,7 +126,7 @@ func (u *user) text() (shown string) {
 func (u *user) until(what string, holds func(string) bool) {
 	u.t.Helper()
 	for began := time.Now(); !holds(u.text()); time.Sleep(5 * time.Millisecond) {
-		if time.Since(began) > 12*time.Second {
+		if time.Since(began) > palyratest.Patience {
 			u.t.Fatalf("gave up waiting for %s on:\n%s", what, u.text())
 		}
 	}

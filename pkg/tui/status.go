@@ -89,7 +89,9 @@ func (a *app) learn(setting chat.Setting, endpoint string, err error) {
 		}
 		return
 	}
-	s.Setting, s.endpoint, s.connection = setting, endpoint, online
+	if s.Setting, s.endpoint = setting, endpoint; s.connection != reconnecting || a.Chat.Session == "" {
+		s.connection = online
+	}
 	if a.link.stop == nil {
 		a.follow()
 	}
