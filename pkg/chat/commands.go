@@ -61,6 +61,7 @@ func Commands() []Command {
 		{Name: "search", Hint: "words", Description: "Search all sessions", run: (*Chat).search},
 		{Name: "export", Hint: "[file]", Description: "Save this session as Markdown or JSON", run: (*Chat).export, needsSession: true},
 		{Name: "memory", Hint: "[list|search words|add text]", Description: "Search or add to what the agent remembers", run: (*Chat).memory},
+		{Name: "cron", Hint: "[list|next|run|pause|resume]", Description: "List, run or pause routines", run: (*Chat).cron},
 		{Name: "copy", Description: "Copy the last answer"},
 		{Name: "settings", Description: "Change how the screen looks and behaves"},
 		{Name: "exit", Description: "Quit; a run goes on"},

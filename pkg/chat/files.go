@@ -12,10 +12,15 @@ import (
 	"strings"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/pkg/attach"
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/text"
+)
+
+// These repeat the daemon's limits, so that a file is refused when it is chosen and not when it is sent.
+const (
+	mostAttachments     = 20
+	mostAttachmentBytes = 20 << 20
 )
 
 // path returns a typed path on this machine. It may be quoted, as terminals quote a dropped file.
@@ -30,8 +35,8 @@ func (c *Chat) path(typed string) string {
 // Attach adds to what goes with the next prompt, in place of anything of the same name.
 func (c *Chat) Attach(a *v1.Attachment) error {
 	others := slices.DeleteFunc(slices.Clone(c.Attachments), func(b *v1.Attachment) bool { return b.Name == a.Name })
-	if len(others) >= attach.MaxCount {
-		return fault.Limit("a prompt takes %d attachments (attach.MaxCount); `/attach clear` removes them", attach.MaxCount)
+	if len(others) >= mostAttachments {
+		return fault.Limit("a prompt takes %d attachments (attach.MaxCount); `/attach clear` removes them", mostAttachments)
 	}
 	c.Attachments = append(others, a)
 	return nil
@@ -44,8 +49,8 @@ func (c *Chat) AttachFile(name string) error {
 	switch {
 	case err != nil || !info.Mode().IsRegular():
 		return fault.Invalid("%s is not a file that can be attached; check the path", name)
-	case info.Size() > attach.MaxBytes:
-		return fault.Limit("%s is larger than %d MiB (attach.MaxBytes); name it in the prompt instead", name, attach.MaxBytes>>20)
+	case info.Size() > mostAttachmentBytes:
+		return fault.Limit("%s is larger than %d MiB (attach.MaxBytes); name it in the prompt instead", name, mostAttachmentBytes>>20)
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {

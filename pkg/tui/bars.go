@@ -112,7 +112,7 @@ func (a *app) footer(width int) rich.Line {
 		parts = append(parts, part{5, gauge("budget", spent, " spent")})
 	}
 	right := joined(parts, width)
-	return append(joined(a.keyHints(), width-right.Width()-2).Pad(rich.Plain, width-right.Width()), right...)
+	return append(joined(a.keyHints(), width-right.Width()-6).Pad(rich.Plain, width-right.Width()), right...)
 }
 
 func gauge(name string, share float64, warning string) rich.Line {

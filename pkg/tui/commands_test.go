@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -133,9 +135,18 @@ func TestContextGoesWithTheNextPrompt(t *testing.T) {
 	u.sees("┃ + plum.txt")
 	palyratest.Eventually(t, "the request", func() bool { return len(model.Requests()) == 3 })
 	holds(t, string(model.Requests()[2].Body), "green inside", "purple outside", "+fresh")
-	u.write("/")
-	u.write("plum")
+	if err := os.Remove(filepath.Join(h.Workspace, "plum.txt")); err != nil {
+		t.Fatal(err)
+	}
+	u.write("/plum")
 	u.sees("attach artifact")
+	u.seesNo("attach file")
+	u.hit(tcell.KeyEnter)
+	u.enter("once more")
+	palyratest.Eventually(t, "the request", func() bool { return len(model.Requests()) == 4 })
+	if got := strings.Count(string(model.Requests()[3].Body), "purple outside"); got != 2 {
+		t.Errorf("the model saw the artifact %d times, want twice", got)
+	}
 }
 
 func TestCompactShowsTheSummaryFirst(t *testing.T) {
