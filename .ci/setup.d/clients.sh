@@ -7,3 +7,4 @@ if [ ! -x "$PALYRA_CI_CACHE/grpcurl/bin/grpcurl" ]; then
 fi
 export PATH="$PATH:$PALYRA_CI_CACHE/grpcurl/bin"
 apt_need ip iproute2
+apt_need chromium chromium

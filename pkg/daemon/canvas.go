@@ -1,5 +1,18 @@
 package daemon
 
-import "context"
+import (
+	"context"
 
-func (d *daemon) wireCanvas(context.Context) error { return nil }
+	"github.com/palyra/palyra/gen/go/palyra/v1/palyrav1connect"
+	"github.com/palyra/palyra/pkg/api"
+	"github.com/palyra/palyra/pkg/canvas"
+	"github.com/palyra/palyra/pkg/tool"
+)
+
+func (d *daemon) wireCanvas(context.Context) error {
+	canvases := &canvas.Store{DB: d.db, Redactor: d.redactor, Digest: d.vault.Digest, URL: d.url}
+	d.runs.Tools = append(d.runs.Tools, tool.Fixed(canvases.Tool()))
+	d.api.Handle(canvas.Pattern, canvases)
+	d.api.Mount(palyrav1connect.NewCanvasServiceHandler(api.Canvases{Store: canvases, Sessions: d.runs.Sessions}, d.api.Options()...))
+	return nil
+}

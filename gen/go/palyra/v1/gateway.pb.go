@@ -199,6 +199,59 @@ func (Verdict) EnumDescriptor() ([]byte, []int) {
 	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{2}
 }
 
+// What a canvas's content is written in.
+type CanvasFormat int32
+
+const (
+	// The same as CANVAS_FORMAT_MARKDOWN.
+	CanvasFormat_CANVAS_FORMAT_UNSPECIFIED CanvasFormat = 0
+	// Markdown with tables. {{name}} stands for that field of the state.
+	CanvasFormat_CANVAS_FORMAT_MARKDOWN CanvasFormat = 1
+	// HTML, whose scripts read palyra.state and call palyra.onState.
+	CanvasFormat_CANVAS_FORMAT_HTML CanvasFormat = 2
+)
+
+// Enum value maps for CanvasFormat.
+var (
+	CanvasFormat_name = map[int32]string{
+		0: "CANVAS_FORMAT_UNSPECIFIED",
+		1: "CANVAS_FORMAT_MARKDOWN",
+		2: "CANVAS_FORMAT_HTML",
+	}
+	CanvasFormat_value = map[string]int32{
+		"CANVAS_FORMAT_UNSPECIFIED": 0,
+		"CANVAS_FORMAT_MARKDOWN":    1,
+		"CANVAS_FORMAT_HTML":        2,
+	}
+)
+
+func (x CanvasFormat) Enum() *CanvasFormat {
+	p := new(CanvasFormat)
+	*p = x
+	return p
+}
+
+func (x CanvasFormat) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CanvasFormat) Descriptor() protoreflect.EnumDescriptor {
+	return file_palyra_v1_gateway_proto_enumTypes[3].Descriptor()
+}
+
+func (CanvasFormat) Type() protoreflect.EnumType {
+	return &file_palyra_v1_gateway_proto_enumTypes[3]
+}
+
+func (x CanvasFormat) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CanvasFormat.Descriptor instead.
+func (CanvasFormat) EnumDescriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{3}
+}
+
 // A run that has ended or parked.
 type RunResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -4216,6 +4269,903 @@ func (x *PolicyPart) GetReason() string {
 	return ""
 }
 
+// A live page.
+type Canvas struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id.
+	Id *CanonicalId `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Its session.
+	SessionId *CanonicalId `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Its title.
+	Title string `protobuf:"bytes,3,opt,name=title,proto3" json:"title,omitempty"`
+	// What its content is written in.
+	Format CanvasFormat `protobuf:"varint,4,opt,name=format,proto3,enum=palyra.v1.CanvasFormat" json:"format,omitempty"`
+	// Its content.
+	Content string `protobuf:"bytes,5,opt,name=content,proto3" json:"content,omitempty"`
+	// Its data.
+	State *structpb.Struct `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
+	// Counts its changes, from 1.
+	Version int64 `protobuf:"varint,7,opt,name=version,proto3" json:"version,omitempty"`
+	// It takes no more updates.
+	Closed bool `protobuf:"varint,8,opt,name=closed,proto3" json:"closed,omitempty"`
+	// A link to the viewer, good for this canvas alone.
+	Url string `protobuf:"bytes,9,opt,name=url,proto3" json:"url,omitempty"`
+	// When that link expires.
+	UrlExpireTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=url_expire_time,json=urlExpireTime,proto3" json:"url_expire_time,omitempty"`
+	// When it was made.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// When it last changed.
+	UpdateTime    *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Canvas) Reset() {
+	*x = Canvas{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[66]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Canvas) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Canvas) ProtoMessage() {}
+
+func (x *Canvas) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[66]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Canvas.ProtoReflect.Descriptor instead.
+func (*Canvas) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{66}
+}
+
+func (x *Canvas) GetId() *CanonicalId {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *Canvas) GetSessionId() *CanonicalId {
+	if x != nil {
+		return x.SessionId
+	}
+	return nil
+}
+
+func (x *Canvas) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Canvas) GetFormat() CanvasFormat {
+	if x != nil {
+		return x.Format
+	}
+	return CanvasFormat_CANVAS_FORMAT_UNSPECIFIED
+}
+
+func (x *Canvas) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+func (x *Canvas) GetState() *structpb.Struct {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+func (x *Canvas) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Canvas) GetClosed() bool {
+	if x != nil {
+		return x.Closed
+	}
+	return false
+}
+
+func (x *Canvas) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Canvas) GetUrlExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UrlExpireTime
+	}
+	return nil
+}
+
+func (x *Canvas) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *Canvas) GetUpdateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UpdateTime
+	}
+	return nil
+}
+
+// Asks for a canvas.
+type CreateCanvasRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The session: an id, a unique id prefix, a key or a label.
+	Session string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// Its title.
+	Title string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	// What its content is written in.
+	Format CanvasFormat `protobuf:"varint,3,opt,name=format,proto3,enum=palyra.v1.CanvasFormat" json:"format,omitempty"`
+	// Its content.
+	Content string `protobuf:"bytes,4,opt,name=content,proto3" json:"content,omitempty"`
+	// Its data.
+	State         *structpb.Struct `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateCanvasRequest) Reset() {
+	*x = CreateCanvasRequest{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[67]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateCanvasRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateCanvasRequest) ProtoMessage() {}
+
+func (x *CreateCanvasRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[67]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateCanvasRequest.ProtoReflect.Descriptor instead.
+func (*CreateCanvasRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{67}
+}
+
+func (x *CreateCanvasRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *CreateCanvasRequest) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *CreateCanvasRequest) GetFormat() CanvasFormat {
+	if x != nil {
+		return x.Format
+	}
+	return CanvasFormat_CANVAS_FORMAT_UNSPECIFIED
+}
+
+func (x *CreateCanvasRequest) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+func (x *CreateCanvasRequest) GetState() *structpb.Struct {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+// The new canvas.
+type CreateCanvasResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas.
+	Canvas        *Canvas `protobuf:"bytes,1,opt,name=canvas,proto3" json:"canvas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateCanvasResponse) Reset() {
+	*x = CreateCanvasResponse{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[68]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateCanvasResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateCanvasResponse) ProtoMessage() {}
+
+func (x *CreateCanvasResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[68]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateCanvasResponse.ProtoReflect.Descriptor instead.
+func (*CreateCanvasResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{68}
+}
+
+func (x *CreateCanvasResponse) GetCanvas() *Canvas {
+	if x != nil {
+		return x.Canvas
+	}
+	return nil
+}
+
+// A patch to a canvas.
+type UpdateCanvasRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas.
+	CanvasId *CanonicalId `protobuf:"bytes,1,opt,name=canvas_id,json=canvasId,proto3" json:"canvas_id,omitempty"`
+	// The version that the patch is for.
+	Version int64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// A new title.
+	Title *string `protobuf:"bytes,3,opt,name=title,proto3,oneof" json:"title,omitempty"`
+	// New content, in the same format.
+	Content *string `protobuf:"bytes,4,opt,name=content,proto3,oneof" json:"content,omitempty"`
+	// A JSON merge patch (RFC 7396): objects are merged, and null removes a field.
+	StatePatch    *structpb.Struct `protobuf:"bytes,5,opt,name=state_patch,json=statePatch,proto3" json:"state_patch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateCanvasRequest) Reset() {
+	*x = UpdateCanvasRequest{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[69]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateCanvasRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateCanvasRequest) ProtoMessage() {}
+
+func (x *UpdateCanvasRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[69]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateCanvasRequest.ProtoReflect.Descriptor instead.
+func (*UpdateCanvasRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{69}
+}
+
+func (x *UpdateCanvasRequest) GetCanvasId() *CanonicalId {
+	if x != nil {
+		return x.CanvasId
+	}
+	return nil
+}
+
+func (x *UpdateCanvasRequest) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *UpdateCanvasRequest) GetTitle() string {
+	if x != nil && x.Title != nil {
+		return *x.Title
+	}
+	return ""
+}
+
+func (x *UpdateCanvasRequest) GetContent() string {
+	if x != nil && x.Content != nil {
+		return *x.Content
+	}
+	return ""
+}
+
+func (x *UpdateCanvasRequest) GetStatePatch() *structpb.Struct {
+	if x != nil {
+		return x.StatePatch
+	}
+	return nil
+}
+
+// The patched canvas.
+type UpdateCanvasResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas.
+	Canvas        *Canvas `protobuf:"bytes,1,opt,name=canvas,proto3" json:"canvas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateCanvasResponse) Reset() {
+	*x = UpdateCanvasResponse{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[70]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateCanvasResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateCanvasResponse) ProtoMessage() {}
+
+func (x *UpdateCanvasResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[70]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateCanvasResponse.ProtoReflect.Descriptor instead.
+func (*UpdateCanvasResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{70}
+}
+
+func (x *UpdateCanvasResponse) GetCanvas() *Canvas {
+	if x != nil {
+		return x.Canvas
+	}
+	return nil
+}
+
+// Asks for a canvas.
+type GetCanvasRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas.
+	CanvasId      *CanonicalId `protobuf:"bytes,1,opt,name=canvas_id,json=canvasId,proto3" json:"canvas_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCanvasRequest) Reset() {
+	*x = GetCanvasRequest{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[71]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCanvasRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCanvasRequest) ProtoMessage() {}
+
+func (x *GetCanvasRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[71]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCanvasRequest.ProtoReflect.Descriptor instead.
+func (*GetCanvasRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{71}
+}
+
+func (x *GetCanvasRequest) GetCanvasId() *CanonicalId {
+	if x != nil {
+		return x.CanvasId
+	}
+	return nil
+}
+
+// A canvas.
+type GetCanvasResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas.
+	Canvas        *Canvas `protobuf:"bytes,1,opt,name=canvas,proto3" json:"canvas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCanvasResponse) Reset() {
+	*x = GetCanvasResponse{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[72]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCanvasResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCanvasResponse) ProtoMessage() {}
+
+func (x *GetCanvasResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[72]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCanvasResponse.ProtoReflect.Descriptor instead.
+func (*GetCanvasResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{72}
+}
+
+func (x *GetCanvasResponse) GetCanvas() *Canvas {
+	if x != nil {
+		return x.Canvas
+	}
+	return nil
+}
+
+// Asks for canvases.
+type ListCanvasesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only this session's: an id, a unique id prefix, a key or a label.
+	Session string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// The most to return. Zero gives 50; the most is 1,000.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCanvasesRequest) Reset() {
+	*x = ListCanvasesRequest{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[73]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCanvasesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCanvasesRequest) ProtoMessage() {}
+
+func (x *ListCanvasesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[73]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCanvasesRequest.ProtoReflect.Descriptor instead.
+func (*ListCanvasesRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{73}
+}
+
+func (x *ListCanvasesRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *ListCanvasesRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListCanvasesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// A page of canvases.
+type ListCanvasesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvases.
+	Canvases []*Canvas `protobuf:"bytes,1,rep,name=canvases,proto3" json:"canvases,omitempty"`
+	// Set when there is another page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCanvasesResponse) Reset() {
+	*x = ListCanvasesResponse{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[74]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCanvasesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCanvasesResponse) ProtoMessage() {}
+
+func (x *ListCanvasesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[74]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCanvasesResponse.ProtoReflect.Descriptor instead.
+func (*ListCanvasesResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{74}
+}
+
+func (x *ListCanvasesResponse) GetCanvases() []*Canvas {
+	if x != nil {
+		return x.Canvases
+	}
+	return nil
+}
+
+func (x *ListCanvasesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// Asks to close a canvas.
+type CloseCanvasRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas.
+	CanvasId      *CanonicalId `protobuf:"bytes,1,opt,name=canvas_id,json=canvasId,proto3" json:"canvas_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloseCanvasRequest) Reset() {
+	*x = CloseCanvasRequest{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[75]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloseCanvasRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloseCanvasRequest) ProtoMessage() {}
+
+func (x *CloseCanvasRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[75]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloseCanvasRequest.ProtoReflect.Descriptor instead.
+func (*CloseCanvasRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{75}
+}
+
+func (x *CloseCanvasRequest) GetCanvasId() *CanonicalId {
+	if x != nil {
+		return x.CanvasId
+	}
+	return nil
+}
+
+// The closed canvas.
+type CloseCanvasResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas.
+	Canvas        *Canvas `protobuf:"bytes,1,opt,name=canvas,proto3" json:"canvas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloseCanvasResponse) Reset() {
+	*x = CloseCanvasResponse{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[76]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloseCanvasResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloseCanvasResponse) ProtoMessage() {}
+
+func (x *CloseCanvasResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[76]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloseCanvasResponse.ProtoReflect.Descriptor instead.
+func (*CloseCanvasResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{76}
+}
+
+func (x *CloseCanvasResponse) GetCanvas() *Canvas {
+	if x != nil {
+		return x.Canvas
+	}
+	return nil
+}
+
+// Asks to follow a canvas.
+type SubscribeCanvasRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas.
+	CanvasId *CanonicalId `protobuf:"bytes,1,opt,name=canvas_id,json=canvasId,proto3" json:"canvas_id,omitempty"`
+	// The last version seen.
+	Version       int64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubscribeCanvasRequest) Reset() {
+	*x = SubscribeCanvasRequest{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[77]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubscribeCanvasRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubscribeCanvasRequest) ProtoMessage() {}
+
+func (x *SubscribeCanvasRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[77]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubscribeCanvasRequest.ProtoReflect.Descriptor instead.
+func (*SubscribeCanvasRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{77}
+}
+
+func (x *SubscribeCanvasRequest) GetCanvasId() *CanonicalId {
+	if x != nil {
+		return x.CanvasId
+	}
+	return nil
+}
+
+func (x *SubscribeCanvasRequest) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+// A newer version of a canvas.
+type SubscribeCanvasResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas, whole.
+	Canvas        *Canvas `protobuf:"bytes,1,opt,name=canvas,proto3" json:"canvas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubscribeCanvasResponse) Reset() {
+	*x = SubscribeCanvasResponse{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[78]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubscribeCanvasResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubscribeCanvasResponse) ProtoMessage() {}
+
+func (x *SubscribeCanvasResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[78]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubscribeCanvasResponse.ProtoReflect.Descriptor instead.
+func (*SubscribeCanvasResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{78}
+}
+
+func (x *SubscribeCanvasResponse) GetCanvas() *Canvas {
+	if x != nil {
+		return x.Canvas
+	}
+	return nil
+}
+
+// Asks for a canvas as a file.
+type ExportCanvasRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The canvas.
+	CanvasId      *CanonicalId `protobuf:"bytes,1,opt,name=canvas_id,json=canvasId,proto3" json:"canvas_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportCanvasRequest) Reset() {
+	*x = ExportCanvasRequest{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[79]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportCanvasRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportCanvasRequest) ProtoMessage() {}
+
+func (x *ExportCanvasRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[79]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportCanvasRequest.ProtoReflect.Descriptor instead.
+func (*ExportCanvasRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{79}
+}
+
+func (x *ExportCanvasRequest) GetCanvasId() *CanonicalId {
+	if x != nil {
+		return x.CanvasId
+	}
+	return nil
+}
+
+// A canvas as a file.
+type ExportCanvasResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file.
+	Html          string `protobuf:"bytes,1,opt,name=html,proto3" json:"html,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportCanvasResponse) Reset() {
+	*x = ExportCanvasResponse{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[80]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportCanvasResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportCanvasResponse) ProtoMessage() {}
+
+func (x *ExportCanvasResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[80]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportCanvasResponse.ProtoReflect.Descriptor instead.
+func (*ExportCanvasResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{80}
+}
+
+func (x *ExportCanvasResponse) GetHtml() string {
+	if x != nil {
+		return x.Html
+	}
+	return ""
+}
+
 var File_palyra_v1_gateway_proto protoreflect.FileDescriptor
 
 const file_palyra_v1_gateway_proto_rawDesc = "" +
@@ -4493,7 +5443,69 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12,\n" +
 	"\averdict\x18\x02 \x01(\x0e2\x12.palyra.v1.VerdictR\averdict\x12\x12\n" +
 	"\x04rule\x18\x03 \x01(\tR\x04rule\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason*z\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"\xf9\x03\n" +
+	"\x06Canvas\x12&\n" +
+	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x125\n" +
+	"\n" +
+	"session_id\x18\x02 \x01(\v2\x16.palyra.v1.CanonicalIdR\tsessionId\x12\x14\n" +
+	"\x05title\x18\x03 \x01(\tR\x05title\x12/\n" +
+	"\x06format\x18\x04 \x01(\x0e2\x17.palyra.v1.CanvasFormatR\x06format\x12\x18\n" +
+	"\acontent\x18\x05 \x01(\tR\acontent\x12-\n" +
+	"\x05state\x18\x06 \x01(\v2\x17.google.protobuf.StructR\x05state\x12\x18\n" +
+	"\aversion\x18\a \x01(\x03R\aversion\x12\x16\n" +
+	"\x06closed\x18\b \x01(\bR\x06closed\x12\x10\n" +
+	"\x03url\x18\t \x01(\tR\x03url\x12B\n" +
+	"\x0furl_expire_time\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\rurlExpireTime\x12;\n" +
+	"\vcreate_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x12;\n" +
+	"\vupdate_time\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"updateTime\"\xbf\x01\n" +
+	"\x13CreateCanvasRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12/\n" +
+	"\x06format\x18\x03 \x01(\x0e2\x17.palyra.v1.CanvasFormatR\x06format\x12\x18\n" +
+	"\acontent\x18\x04 \x01(\tR\acontent\x12-\n" +
+	"\x05state\x18\x05 \x01(\v2\x17.google.protobuf.StructR\x05state\"A\n" +
+	"\x14CreateCanvasResponse\x12)\n" +
+	"\x06canvas\x18\x01 \x01(\v2\x11.palyra.v1.CanvasR\x06canvas\"\xee\x01\n" +
+	"\x13UpdateCanvasRequest\x123\n" +
+	"\tcanvas_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\bcanvasId\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x03R\aversion\x12\x19\n" +
+	"\x05title\x18\x03 \x01(\tH\x00R\x05title\x88\x01\x01\x12\x1d\n" +
+	"\acontent\x18\x04 \x01(\tH\x01R\acontent\x88\x01\x01\x128\n" +
+	"\vstate_patch\x18\x05 \x01(\v2\x17.google.protobuf.StructR\n" +
+	"statePatchB\b\n" +
+	"\x06_titleB\n" +
+	"\n" +
+	"\b_content\"A\n" +
+	"\x14UpdateCanvasResponse\x12)\n" +
+	"\x06canvas\x18\x01 \x01(\v2\x11.palyra.v1.CanvasR\x06canvas\"G\n" +
+	"\x10GetCanvasRequest\x123\n" +
+	"\tcanvas_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\bcanvasId\">\n" +
+	"\x11GetCanvasResponse\x12)\n" +
+	"\x06canvas\x18\x01 \x01(\v2\x11.palyra.v1.CanvasR\x06canvas\"k\n" +
+	"\x13ListCanvasesRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"m\n" +
+	"\x14ListCanvasesResponse\x12-\n" +
+	"\bcanvases\x18\x01 \x03(\v2\x11.palyra.v1.CanvasR\bcanvases\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"I\n" +
+	"\x12CloseCanvasRequest\x123\n" +
+	"\tcanvas_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\bcanvasId\"@\n" +
+	"\x13CloseCanvasResponse\x12)\n" +
+	"\x06canvas\x18\x01 \x01(\v2\x11.palyra.v1.CanvasR\x06canvas\"g\n" +
+	"\x16SubscribeCanvasRequest\x123\n" +
+	"\tcanvas_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\bcanvasId\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x03R\aversion\"D\n" +
+	"\x17SubscribeCanvasResponse\x12)\n" +
+	"\x06canvas\x18\x01 \x01(\v2\x11.palyra.v1.CanvasR\x06canvas\"J\n" +
+	"\x13ExportCanvasRequest\x123\n" +
+	"\tcanvas_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\bcanvasId\"*\n" +
+	"\x14ExportCanvasResponse\x12\x12\n" +
+	"\x04html\x18\x01 \x01(\tR\x04html*z\n" +
 	"\vAgentSource\x12\x1c\n" +
 	"\x18AGENT_SOURCE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14AGENT_SOURCE_BINDING\x10\x01\x12\x18\n" +
@@ -4509,7 +5521,11 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rVERDICT_ALLOW\x10\x01\x12\x0f\n" +
 	"\vVERDICT_ASK\x10\x02\x12\x10\n" +
-	"\fVERDICT_DENY\x10\x032\x91\x0f\n" +
+	"\fVERDICT_DENY\x10\x03*a\n" +
+	"\fCanvasFormat\x12\x1d\n" +
+	"\x19CANVAS_FORMAT_UNSPECIFIED\x10\x00\x12\x1a\n" +
+	"\x16CANVAS_FORMAT_MARKDOWN\x10\x01\x12\x16\n" +
+	"\x12CANVAS_FORMAT_HTML\x10\x022\x91\x0f\n" +
 	"\x0eGatewayService\x12M\n" +
 	"\tRunStream\x12\x1b.palyra.v1.RunStreamRequest\x1a\x19.palyra.v1.RunStreamEvent\"\x04\xa0\xcf\x18\x02(\x010\x01\x12:\n" +
 	"\x03Run\x12\x15.palyra.v1.RunRequest\x1a\x16.palyra.v1.RunResponse\"\x04\xa0\xcf\x18\x02\x12D\n" +
@@ -4547,7 +5563,15 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\n" +
 	"ListGrants\x12\x1c.palyra.v1.ListGrantsRequest\x1a\x1d.palyra.v1.ListGrantsResponse\"\x04\xa0\xcf\x18\x01\x12R\n" +
 	"\vRevokeGrant\x12\x1d.palyra.v1.RevokeGrantRequest\x1a\x1e.palyra.v1.RevokeGrantResponse\"\x04\xa0\xcf\x18\x02\x12X\n" +
-	"\rExplainPolicy\x12\x1f.palyra.v1.ExplainPolicyRequest\x1a .palyra.v1.ExplainPolicyResponse\"\x04\xa0\xcf\x18\x01B\x96\x01\n" +
+	"\rExplainPolicy\x12\x1f.palyra.v1.ExplainPolicyRequest\x1a .palyra.v1.ExplainPolicyResponse\"\x04\xa0\xcf\x18\x012\xef\x04\n" +
+	"\rCanvasService\x12U\n" +
+	"\fCreateCanvas\x12\x1e.palyra.v1.CreateCanvasRequest\x1a\x1f.palyra.v1.CreateCanvasResponse\"\x04\xa0\xcf\x18\x02\x12U\n" +
+	"\fUpdateCanvas\x12\x1e.palyra.v1.UpdateCanvasRequest\x1a\x1f.palyra.v1.UpdateCanvasResponse\"\x04\xa0\xcf\x18\x02\x12L\n" +
+	"\tGetCanvas\x12\x1b.palyra.v1.GetCanvasRequest\x1a\x1c.palyra.v1.GetCanvasResponse\"\x04\xa0\xcf\x18\x01\x12U\n" +
+	"\fListCanvases\x12\x1e.palyra.v1.ListCanvasesRequest\x1a\x1f.palyra.v1.ListCanvasesResponse\"\x04\xa0\xcf\x18\x01\x12R\n" +
+	"\vCloseCanvas\x12\x1d.palyra.v1.CloseCanvasRequest\x1a\x1e.palyra.v1.CloseCanvasResponse\"\x04\xa0\xcf\x18\x02\x12`\n" +
+	"\x0fSubscribeCanvas\x12!.palyra.v1.SubscribeCanvasRequest\x1a\".palyra.v1.SubscribeCanvasResponse\"\x04\xa0\xcf\x18\x010\x01\x12U\n" +
+	"\fExportCanvas\x12\x1e.palyra.v1.ExportCanvasRequest\x1a\x1f.palyra.v1.ExportCanvasResponse\"\x04\xa0\xcf\x18\x01B\x96\x01\n" +
 	"\rcom.palyra.v1B\fGatewayProtoP\x01Z2github.com/palyra/palyra/gen/go/palyra/v1;palyrav1\xa2\x02\x03PXX\xaa\x02\tPalyra.V1\xca\x02\tPalyra\\V1\xe2\x02\x15Palyra\\V1\\GPBMetadata\xea\x02\n" +
 	"Palyra::V1b\x06proto3"
 
@@ -4563,252 +5587,303 @@ func file_palyra_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_palyra_v1_gateway_proto_rawDescData
 }
 
-var file_palyra_v1_gateway_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_palyra_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 66)
+var file_palyra_v1_gateway_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_palyra_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 81)
 var file_palyra_v1_gateway_proto_goTypes = []any{
 	(AgentSource)(0),                  // 0: palyra.v1.AgentSource
 	(ApprovalState)(0),                // 1: palyra.v1.ApprovalState
 	(Verdict)(0),                      // 2: palyra.v1.Verdict
-	(*RunResponse)(nil),               // 3: palyra.v1.RunResponse
-	(*StartRunResponse)(nil),          // 4: palyra.v1.StartRunResponse
-	(*WatchRunRequest)(nil),           // 5: palyra.v1.WatchRunRequest
-	(*ListRunEventsRequest)(nil),      // 6: palyra.v1.ListRunEventsRequest
-	(*ListRunEventsResponse)(nil),     // 7: palyra.v1.ListRunEventsResponse
-	(*GetRunRequest)(nil),             // 8: palyra.v1.GetRunRequest
-	(*GetRunResponse)(nil),            // 9: palyra.v1.GetRunResponse
-	(*ListRunsRequest)(nil),           // 10: palyra.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),          // 11: palyra.v1.ListRunsResponse
-	(*AbortRunRequest)(nil),           // 12: palyra.v1.AbortRunRequest
-	(*AbortRunResponse)(nil),          // 13: palyra.v1.AbortRunResponse
-	(*ResumeRunRequest)(nil),          // 14: palyra.v1.ResumeRunRequest
-	(*ResumeRunResponse)(nil),         // 15: palyra.v1.ResumeRunResponse
-	(*RetryRunRequest)(nil),           // 16: palyra.v1.RetryRunRequest
-	(*RetryRunResponse)(nil),          // 17: palyra.v1.RetryRunResponse
-	(*GetHealthRequest)(nil),          // 18: palyra.v1.GetHealthRequest
-	(*GetHealthResponse)(nil),         // 19: palyra.v1.GetHealthResponse
-	(*StopDaemonRequest)(nil),         // 20: palyra.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),        // 21: palyra.v1.StopDaemonResponse
-	(*Model)(nil),                     // 22: palyra.v1.Model
-	(*ListModelsRequest)(nil),         // 23: palyra.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),        // 24: palyra.v1.ListModelsResponse
-	(*ModelProblem)(nil),              // 25: palyra.v1.ModelProblem
-	(*PullModelRequest)(nil),          // 26: palyra.v1.PullModelRequest
-	(*PullModelResponse)(nil),         // 27: palyra.v1.PullModelResponse
-	(*AgentRecord)(nil),               // 28: palyra.v1.AgentRecord
-	(*ListAgentsRequest)(nil),         // 29: palyra.v1.ListAgentsRequest
-	(*ListAgentsResponse)(nil),        // 30: palyra.v1.ListAgentsResponse
-	(*GetAgentRequest)(nil),           // 31: palyra.v1.GetAgentRequest
-	(*GetAgentResponse)(nil),          // 32: palyra.v1.GetAgentResponse
-	(*CreateAgentRequest)(nil),        // 33: palyra.v1.CreateAgentRequest
-	(*CreateAgentResponse)(nil),       // 34: palyra.v1.CreateAgentResponse
-	(*UpdateAgentRequest)(nil),        // 35: palyra.v1.UpdateAgentRequest
-	(*UpdateAgentResponse)(nil),       // 36: palyra.v1.UpdateAgentResponse
-	(*DeleteAgentRequest)(nil),        // 37: palyra.v1.DeleteAgentRequest
-	(*DeleteAgentResponse)(nil),       // 38: palyra.v1.DeleteAgentResponse
-	(*SetDefaultAgentRequest)(nil),    // 39: palyra.v1.SetDefaultAgentRequest
-	(*SetDefaultAgentResponse)(nil),   // 40: palyra.v1.SetDefaultAgentResponse
-	(*AgentBinding)(nil),              // 41: palyra.v1.AgentBinding
-	(*BindAgentRequest)(nil),          // 42: palyra.v1.BindAgentRequest
-	(*BindAgentResponse)(nil),         // 43: palyra.v1.BindAgentResponse
-	(*UnbindAgentRequest)(nil),        // 44: palyra.v1.UnbindAgentRequest
-	(*UnbindAgentResponse)(nil),       // 45: palyra.v1.UnbindAgentResponse
-	(*ListAgentBindingsRequest)(nil),  // 46: palyra.v1.ListAgentBindingsRequest
-	(*ListAgentBindingsResponse)(nil), // 47: palyra.v1.ListAgentBindingsResponse
-	(*ResolveAgentRequest)(nil),       // 48: palyra.v1.ResolveAgentRequest
-	(*ResolveAgentResponse)(nil),      // 49: palyra.v1.ResolveAgentResponse
-	(*ApprovalRecord)(nil),            // 50: palyra.v1.ApprovalRecord
-	(*PolicyRule)(nil),                // 51: palyra.v1.PolicyRule
-	(*Grant)(nil),                     // 52: palyra.v1.Grant
-	(*ListApprovalsRequest)(nil),      // 53: palyra.v1.ListApprovalsRequest
-	(*ListApprovalsResponse)(nil),     // 54: palyra.v1.ListApprovalsResponse
-	(*GetApprovalRequest)(nil),        // 55: palyra.v1.GetApprovalRequest
-	(*GetApprovalResponse)(nil),       // 56: palyra.v1.GetApprovalResponse
-	(*DecideApprovalResponse)(nil),    // 57: palyra.v1.DecideApprovalResponse
-	(*WatchApprovalsRequest)(nil),     // 58: palyra.v1.WatchApprovalsRequest
-	(*WatchApprovalsResponse)(nil),    // 59: palyra.v1.WatchApprovalsResponse
-	(*ExportApprovalsRequest)(nil),    // 60: palyra.v1.ExportApprovalsRequest
-	(*ExportApprovalsResponse)(nil),   // 61: palyra.v1.ExportApprovalsResponse
-	(*ListGrantsRequest)(nil),         // 62: palyra.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),        // 63: palyra.v1.ListGrantsResponse
-	(*RevokeGrantRequest)(nil),        // 64: palyra.v1.RevokeGrantRequest
-	(*RevokeGrantResponse)(nil),       // 65: palyra.v1.RevokeGrantResponse
-	(*ExplainPolicyRequest)(nil),      // 66: palyra.v1.ExplainPolicyRequest
-	(*ExplainPolicyResponse)(nil),     // 67: palyra.v1.ExplainPolicyResponse
-	(*PolicyPart)(nil),                // 68: palyra.v1.PolicyPart
-	(*CanonicalId)(nil),               // 69: palyra.v1.CanonicalId
-	(RunState)(0),                     // 70: palyra.v1.RunState
-	(StopReason)(0),                   // 71: palyra.v1.StopReason
-	(*Usage)(nil),                     // 72: palyra.v1.Usage
-	(*ToolApprovalRequest)(nil),       // 73: palyra.v1.ToolApprovalRequest
-	(*Run)(nil),                       // 74: palyra.v1.Run
-	(*durationpb.Duration)(nil),       // 75: google.protobuf.Duration
-	(*RunStreamEvent)(nil),            // 76: palyra.v1.RunStreamEvent
-	(*CallerContext)(nil),             // 77: palyra.v1.CallerContext
-	(*timestamppb.Timestamp)(nil),     // 78: google.protobuf.Timestamp
-	(Right)(0),                        // 79: palyra.v1.Right
-	(ApprovalMode)(0),                 // 80: palyra.v1.ApprovalMode
-	(*Budget)(nil),                    // 81: palyra.v1.Budget
-	(Channel)(0),                      // 82: palyra.v1.Channel
-	(*ToolApprovalResponse)(nil),      // 83: palyra.v1.ToolApprovalResponse
-	(*structpb.Struct)(nil),           // 84: google.protobuf.Struct
-	(GrantScope)(0),                   // 85: palyra.v1.GrantScope
-	(Risk)(0),                         // 86: palyra.v1.Risk
-	(*RunStreamRequest)(nil),          // 87: palyra.v1.RunStreamRequest
-	(*RunRequest)(nil),                // 88: palyra.v1.RunRequest
+	(CanvasFormat)(0),                 // 3: palyra.v1.CanvasFormat
+	(*RunResponse)(nil),               // 4: palyra.v1.RunResponse
+	(*StartRunResponse)(nil),          // 5: palyra.v1.StartRunResponse
+	(*WatchRunRequest)(nil),           // 6: palyra.v1.WatchRunRequest
+	(*ListRunEventsRequest)(nil),      // 7: palyra.v1.ListRunEventsRequest
+	(*ListRunEventsResponse)(nil),     // 8: palyra.v1.ListRunEventsResponse
+	(*GetRunRequest)(nil),             // 9: palyra.v1.GetRunRequest
+	(*GetRunResponse)(nil),            // 10: palyra.v1.GetRunResponse
+	(*ListRunsRequest)(nil),           // 11: palyra.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),          // 12: palyra.v1.ListRunsResponse
+	(*AbortRunRequest)(nil),           // 13: palyra.v1.AbortRunRequest
+	(*AbortRunResponse)(nil),          // 14: palyra.v1.AbortRunResponse
+	(*ResumeRunRequest)(nil),          // 15: palyra.v1.ResumeRunRequest
+	(*ResumeRunResponse)(nil),         // 16: palyra.v1.ResumeRunResponse
+	(*RetryRunRequest)(nil),           // 17: palyra.v1.RetryRunRequest
+	(*RetryRunResponse)(nil),          // 18: palyra.v1.RetryRunResponse
+	(*GetHealthRequest)(nil),          // 19: palyra.v1.GetHealthRequest
+	(*GetHealthResponse)(nil),         // 20: palyra.v1.GetHealthResponse
+	(*StopDaemonRequest)(nil),         // 21: palyra.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),        // 22: palyra.v1.StopDaemonResponse
+	(*Model)(nil),                     // 23: palyra.v1.Model
+	(*ListModelsRequest)(nil),         // 24: palyra.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),        // 25: palyra.v1.ListModelsResponse
+	(*ModelProblem)(nil),              // 26: palyra.v1.ModelProblem
+	(*PullModelRequest)(nil),          // 27: palyra.v1.PullModelRequest
+	(*PullModelResponse)(nil),         // 28: palyra.v1.PullModelResponse
+	(*AgentRecord)(nil),               // 29: palyra.v1.AgentRecord
+	(*ListAgentsRequest)(nil),         // 30: palyra.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),        // 31: palyra.v1.ListAgentsResponse
+	(*GetAgentRequest)(nil),           // 32: palyra.v1.GetAgentRequest
+	(*GetAgentResponse)(nil),          // 33: palyra.v1.GetAgentResponse
+	(*CreateAgentRequest)(nil),        // 34: palyra.v1.CreateAgentRequest
+	(*CreateAgentResponse)(nil),       // 35: palyra.v1.CreateAgentResponse
+	(*UpdateAgentRequest)(nil),        // 36: palyra.v1.UpdateAgentRequest
+	(*UpdateAgentResponse)(nil),       // 37: palyra.v1.UpdateAgentResponse
+	(*DeleteAgentRequest)(nil),        // 38: palyra.v1.DeleteAgentRequest
+	(*DeleteAgentResponse)(nil),       // 39: palyra.v1.DeleteAgentResponse
+	(*SetDefaultAgentRequest)(nil),    // 40: palyra.v1.SetDefaultAgentRequest
+	(*SetDefaultAgentResponse)(nil),   // 41: palyra.v1.SetDefaultAgentResponse
+	(*AgentBinding)(nil),              // 42: palyra.v1.AgentBinding
+	(*BindAgentRequest)(nil),          // 43: palyra.v1.BindAgentRequest
+	(*BindAgentResponse)(nil),         // 44: palyra.v1.BindAgentResponse
+	(*UnbindAgentRequest)(nil),        // 45: palyra.v1.UnbindAgentRequest
+	(*UnbindAgentResponse)(nil),       // 46: palyra.v1.UnbindAgentResponse
+	(*ListAgentBindingsRequest)(nil),  // 47: palyra.v1.ListAgentBindingsRequest
+	(*ListAgentBindingsResponse)(nil), // 48: palyra.v1.ListAgentBindingsResponse
+	(*ResolveAgentRequest)(nil),       // 49: palyra.v1.ResolveAgentRequest
+	(*ResolveAgentResponse)(nil),      // 50: palyra.v1.ResolveAgentResponse
+	(*ApprovalRecord)(nil),            // 51: palyra.v1.ApprovalRecord
+	(*PolicyRule)(nil),                // 52: palyra.v1.PolicyRule
+	(*Grant)(nil),                     // 53: palyra.v1.Grant
+	(*ListApprovalsRequest)(nil),      // 54: palyra.v1.ListApprovalsRequest
+	(*ListApprovalsResponse)(nil),     // 55: palyra.v1.ListApprovalsResponse
+	(*GetApprovalRequest)(nil),        // 56: palyra.v1.GetApprovalRequest
+	(*GetApprovalResponse)(nil),       // 57: palyra.v1.GetApprovalResponse
+	(*DecideApprovalResponse)(nil),    // 58: palyra.v1.DecideApprovalResponse
+	(*WatchApprovalsRequest)(nil),     // 59: palyra.v1.WatchApprovalsRequest
+	(*WatchApprovalsResponse)(nil),    // 60: palyra.v1.WatchApprovalsResponse
+	(*ExportApprovalsRequest)(nil),    // 61: palyra.v1.ExportApprovalsRequest
+	(*ExportApprovalsResponse)(nil),   // 62: palyra.v1.ExportApprovalsResponse
+	(*ListGrantsRequest)(nil),         // 63: palyra.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),        // 64: palyra.v1.ListGrantsResponse
+	(*RevokeGrantRequest)(nil),        // 65: palyra.v1.RevokeGrantRequest
+	(*RevokeGrantResponse)(nil),       // 66: palyra.v1.RevokeGrantResponse
+	(*ExplainPolicyRequest)(nil),      // 67: palyra.v1.ExplainPolicyRequest
+	(*ExplainPolicyResponse)(nil),     // 68: palyra.v1.ExplainPolicyResponse
+	(*PolicyPart)(nil),                // 69: palyra.v1.PolicyPart
+	(*Canvas)(nil),                    // 70: palyra.v1.Canvas
+	(*CreateCanvasRequest)(nil),       // 71: palyra.v1.CreateCanvasRequest
+	(*CreateCanvasResponse)(nil),      // 72: palyra.v1.CreateCanvasResponse
+	(*UpdateCanvasRequest)(nil),       // 73: palyra.v1.UpdateCanvasRequest
+	(*UpdateCanvasResponse)(nil),      // 74: palyra.v1.UpdateCanvasResponse
+	(*GetCanvasRequest)(nil),          // 75: palyra.v1.GetCanvasRequest
+	(*GetCanvasResponse)(nil),         // 76: palyra.v1.GetCanvasResponse
+	(*ListCanvasesRequest)(nil),       // 77: palyra.v1.ListCanvasesRequest
+	(*ListCanvasesResponse)(nil),      // 78: palyra.v1.ListCanvasesResponse
+	(*CloseCanvasRequest)(nil),        // 79: palyra.v1.CloseCanvasRequest
+	(*CloseCanvasResponse)(nil),       // 80: palyra.v1.CloseCanvasResponse
+	(*SubscribeCanvasRequest)(nil),    // 81: palyra.v1.SubscribeCanvasRequest
+	(*SubscribeCanvasResponse)(nil),   // 82: palyra.v1.SubscribeCanvasResponse
+	(*ExportCanvasRequest)(nil),       // 83: palyra.v1.ExportCanvasRequest
+	(*ExportCanvasResponse)(nil),      // 84: palyra.v1.ExportCanvasResponse
+	(*CanonicalId)(nil),               // 85: palyra.v1.CanonicalId
+	(RunState)(0),                     // 86: palyra.v1.RunState
+	(StopReason)(0),                   // 87: palyra.v1.StopReason
+	(*Usage)(nil),                     // 88: palyra.v1.Usage
+	(*ToolApprovalRequest)(nil),       // 89: palyra.v1.ToolApprovalRequest
+	(*Run)(nil),                       // 90: palyra.v1.Run
+	(*durationpb.Duration)(nil),       // 91: google.protobuf.Duration
+	(*RunStreamEvent)(nil),            // 92: palyra.v1.RunStreamEvent
+	(*CallerContext)(nil),             // 93: palyra.v1.CallerContext
+	(*timestamppb.Timestamp)(nil),     // 94: google.protobuf.Timestamp
+	(Right)(0),                        // 95: palyra.v1.Right
+	(ApprovalMode)(0),                 // 96: palyra.v1.ApprovalMode
+	(*Budget)(nil),                    // 97: palyra.v1.Budget
+	(Channel)(0),                      // 98: palyra.v1.Channel
+	(*ToolApprovalResponse)(nil),      // 99: palyra.v1.ToolApprovalResponse
+	(*structpb.Struct)(nil),           // 100: google.protobuf.Struct
+	(GrantScope)(0),                   // 101: palyra.v1.GrantScope
+	(Risk)(0),                         // 102: palyra.v1.Risk
+	(*RunStreamRequest)(nil),          // 103: palyra.v1.RunStreamRequest
+	(*RunRequest)(nil),                // 104: palyra.v1.RunRequest
 }
 var file_palyra_v1_gateway_proto_depIdxs = []int32{
-	69,  // 0: palyra.v1.RunResponse.run_id:type_name -> palyra.v1.CanonicalId
-	69,  // 1: palyra.v1.RunResponse.session_id:type_name -> palyra.v1.CanonicalId
-	70,  // 2: palyra.v1.RunResponse.state:type_name -> palyra.v1.RunState
-	71,  // 3: palyra.v1.RunResponse.reason:type_name -> palyra.v1.StopReason
-	72,  // 4: palyra.v1.RunResponse.usage:type_name -> palyra.v1.Usage
-	73,  // 5: palyra.v1.RunResponse.approval:type_name -> palyra.v1.ToolApprovalRequest
-	74,  // 6: palyra.v1.StartRunResponse.run:type_name -> palyra.v1.Run
-	69,  // 7: palyra.v1.WatchRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	69,  // 8: palyra.v1.ListRunEventsRequest.run_id:type_name -> palyra.v1.CanonicalId
-	75,  // 9: palyra.v1.ListRunEventsRequest.wait:type_name -> google.protobuf.Duration
-	76,  // 10: palyra.v1.ListRunEventsResponse.events:type_name -> palyra.v1.RunStreamEvent
-	69,  // 11: palyra.v1.GetRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	74,  // 12: palyra.v1.GetRunResponse.run:type_name -> palyra.v1.Run
-	73,  // 13: palyra.v1.GetRunResponse.approval:type_name -> palyra.v1.ToolApprovalRequest
-	74,  // 14: palyra.v1.ListRunsResponse.runs:type_name -> palyra.v1.Run
-	69,  // 15: palyra.v1.AbortRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	74,  // 16: palyra.v1.AbortRunResponse.run:type_name -> palyra.v1.Run
-	69,  // 17: palyra.v1.ResumeRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	77,  // 18: palyra.v1.ResumeRunRequest.caller:type_name -> palyra.v1.CallerContext
-	74,  // 19: palyra.v1.ResumeRunResponse.run:type_name -> palyra.v1.Run
-	69,  // 20: palyra.v1.RetryRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	77,  // 21: palyra.v1.RetryRunRequest.caller:type_name -> palyra.v1.CallerContext
-	74,  // 22: palyra.v1.RetryRunResponse.run:type_name -> palyra.v1.Run
-	78,  // 23: palyra.v1.GetHealthResponse.start_time:type_name -> google.protobuf.Timestamp
-	79,  // 24: palyra.v1.GetHealthResponse.rights:type_name -> palyra.v1.Right
-	77,  // 25: palyra.v1.ListModelsRequest.caller:type_name -> palyra.v1.CallerContext
-	22,  // 26: palyra.v1.ListModelsResponse.models:type_name -> palyra.v1.Model
-	69,  // 27: palyra.v1.AgentRecord.id:type_name -> palyra.v1.CanonicalId
-	80,  // 28: palyra.v1.AgentRecord.approval_mode:type_name -> palyra.v1.ApprovalMode
-	81,  // 29: palyra.v1.AgentRecord.budget:type_name -> palyra.v1.Budget
-	28,  // 30: palyra.v1.ListAgentsResponse.agents:type_name -> palyra.v1.AgentRecord
-	28,  // 31: palyra.v1.GetAgentResponse.agent:type_name -> palyra.v1.AgentRecord
-	28,  // 32: palyra.v1.CreateAgentRequest.agent:type_name -> palyra.v1.AgentRecord
-	28,  // 33: palyra.v1.CreateAgentResponse.agent:type_name -> palyra.v1.AgentRecord
-	28,  // 34: palyra.v1.UpdateAgentRequest.values:type_name -> palyra.v1.AgentRecord
-	28,  // 35: palyra.v1.UpdateAgentResponse.agent:type_name -> palyra.v1.AgentRecord
-	28,  // 36: palyra.v1.SetDefaultAgentResponse.agent:type_name -> palyra.v1.AgentRecord
-	82,  // 37: palyra.v1.AgentBinding.channel:type_name -> palyra.v1.Channel
-	69,  // 38: palyra.v1.AgentBinding.session_id:type_name -> palyra.v1.CanonicalId
-	78,  // 39: palyra.v1.AgentBinding.create_time:type_name -> google.protobuf.Timestamp
-	82,  // 40: palyra.v1.BindAgentRequest.channel:type_name -> palyra.v1.Channel
-	41,  // 41: palyra.v1.BindAgentResponse.binding:type_name -> palyra.v1.AgentBinding
-	82,  // 42: palyra.v1.UnbindAgentRequest.channel:type_name -> palyra.v1.Channel
-	41,  // 43: palyra.v1.ListAgentBindingsResponse.bindings:type_name -> palyra.v1.AgentBinding
-	82,  // 44: palyra.v1.ResolveAgentRequest.channel:type_name -> palyra.v1.Channel
-	28,  // 45: palyra.v1.ResolveAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	85,  // 0: palyra.v1.RunResponse.run_id:type_name -> palyra.v1.CanonicalId
+	85,  // 1: palyra.v1.RunResponse.session_id:type_name -> palyra.v1.CanonicalId
+	86,  // 2: palyra.v1.RunResponse.state:type_name -> palyra.v1.RunState
+	87,  // 3: palyra.v1.RunResponse.reason:type_name -> palyra.v1.StopReason
+	88,  // 4: palyra.v1.RunResponse.usage:type_name -> palyra.v1.Usage
+	89,  // 5: palyra.v1.RunResponse.approval:type_name -> palyra.v1.ToolApprovalRequest
+	90,  // 6: palyra.v1.StartRunResponse.run:type_name -> palyra.v1.Run
+	85,  // 7: palyra.v1.WatchRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	85,  // 8: palyra.v1.ListRunEventsRequest.run_id:type_name -> palyra.v1.CanonicalId
+	91,  // 9: palyra.v1.ListRunEventsRequest.wait:type_name -> google.protobuf.Duration
+	92,  // 10: palyra.v1.ListRunEventsResponse.events:type_name -> palyra.v1.RunStreamEvent
+	85,  // 11: palyra.v1.GetRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	90,  // 12: palyra.v1.GetRunResponse.run:type_name -> palyra.v1.Run
+	89,  // 13: palyra.v1.GetRunResponse.approval:type_name -> palyra.v1.ToolApprovalRequest
+	90,  // 14: palyra.v1.ListRunsResponse.runs:type_name -> palyra.v1.Run
+	85,  // 15: palyra.v1.AbortRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	90,  // 16: palyra.v1.AbortRunResponse.run:type_name -> palyra.v1.Run
+	85,  // 17: palyra.v1.ResumeRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	93,  // 18: palyra.v1.ResumeRunRequest.caller:type_name -> palyra.v1.CallerContext
+	90,  // 19: palyra.v1.ResumeRunResponse.run:type_name -> palyra.v1.Run
+	85,  // 20: palyra.v1.RetryRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	93,  // 21: palyra.v1.RetryRunRequest.caller:type_name -> palyra.v1.CallerContext
+	90,  // 22: palyra.v1.RetryRunResponse.run:type_name -> palyra.v1.Run
+	94,  // 23: palyra.v1.GetHealthResponse.start_time:type_name -> google.protobuf.Timestamp
+	95,  // 24: palyra.v1.GetHealthResponse.rights:type_name -> palyra.v1.Right
+	93,  // 25: palyra.v1.ListModelsRequest.caller:type_name -> palyra.v1.CallerContext
+	23,  // 26: palyra.v1.ListModelsResponse.models:type_name -> palyra.v1.Model
+	85,  // 27: palyra.v1.AgentRecord.id:type_name -> palyra.v1.CanonicalId
+	96,  // 28: palyra.v1.AgentRecord.approval_mode:type_name -> palyra.v1.ApprovalMode
+	97,  // 29: palyra.v1.AgentRecord.budget:type_name -> palyra.v1.Budget
+	29,  // 30: palyra.v1.ListAgentsResponse.agents:type_name -> palyra.v1.AgentRecord
+	29,  // 31: palyra.v1.GetAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	29,  // 32: palyra.v1.CreateAgentRequest.agent:type_name -> palyra.v1.AgentRecord
+	29,  // 33: palyra.v1.CreateAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	29,  // 34: palyra.v1.UpdateAgentRequest.values:type_name -> palyra.v1.AgentRecord
+	29,  // 35: palyra.v1.UpdateAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	29,  // 36: palyra.v1.SetDefaultAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	98,  // 37: palyra.v1.AgentBinding.channel:type_name -> palyra.v1.Channel
+	85,  // 38: palyra.v1.AgentBinding.session_id:type_name -> palyra.v1.CanonicalId
+	94,  // 39: palyra.v1.AgentBinding.create_time:type_name -> google.protobuf.Timestamp
+	98,  // 40: palyra.v1.BindAgentRequest.channel:type_name -> palyra.v1.Channel
+	42,  // 41: palyra.v1.BindAgentResponse.binding:type_name -> palyra.v1.AgentBinding
+	98,  // 42: palyra.v1.UnbindAgentRequest.channel:type_name -> palyra.v1.Channel
+	42,  // 43: palyra.v1.ListAgentBindingsResponse.bindings:type_name -> palyra.v1.AgentBinding
+	98,  // 44: palyra.v1.ResolveAgentRequest.channel:type_name -> palyra.v1.Channel
+	29,  // 45: palyra.v1.ResolveAgentResponse.agent:type_name -> palyra.v1.AgentRecord
 	0,   // 46: palyra.v1.ResolveAgentResponse.source:type_name -> palyra.v1.AgentSource
-	80,  // 47: palyra.v1.ResolveAgentResponse.approval_mode:type_name -> palyra.v1.ApprovalMode
-	69,  // 48: palyra.v1.ApprovalRecord.id:type_name -> palyra.v1.CanonicalId
+	96,  // 47: palyra.v1.ResolveAgentResponse.approval_mode:type_name -> palyra.v1.ApprovalMode
+	85,  // 48: palyra.v1.ApprovalRecord.id:type_name -> palyra.v1.CanonicalId
 	1,   // 49: palyra.v1.ApprovalRecord.state:type_name -> palyra.v1.ApprovalState
-	69,  // 50: palyra.v1.ApprovalRecord.session_id:type_name -> palyra.v1.CanonicalId
-	69,  // 51: palyra.v1.ApprovalRecord.run_id:type_name -> palyra.v1.CanonicalId
-	73,  // 52: palyra.v1.ApprovalRecord.request:type_name -> palyra.v1.ToolApprovalRequest
-	83,  // 53: palyra.v1.ApprovalRecord.response:type_name -> palyra.v1.ToolApprovalResponse
-	78,  // 54: palyra.v1.ApprovalRecord.create_time:type_name -> google.protobuf.Timestamp
-	78,  // 55: palyra.v1.ApprovalRecord.decide_time:type_name -> google.protobuf.Timestamp
-	51,  // 56: palyra.v1.ApprovalRecord.rules:type_name -> palyra.v1.PolicyRule
-	84,  // 57: palyra.v1.PolicyRule.rule:type_name -> google.protobuf.Struct
-	69,  // 58: palyra.v1.Grant.id:type_name -> palyra.v1.CanonicalId
-	51,  // 59: palyra.v1.Grant.rules:type_name -> palyra.v1.PolicyRule
-	85,  // 60: palyra.v1.Grant.scope:type_name -> palyra.v1.GrantScope
-	69,  // 61: palyra.v1.Grant.session_id:type_name -> palyra.v1.CanonicalId
-	69,  // 62: palyra.v1.Grant.approval_id:type_name -> palyra.v1.CanonicalId
-	78,  // 63: palyra.v1.Grant.create_time:type_name -> google.protobuf.Timestamp
-	78,  // 64: palyra.v1.Grant.expire_time:type_name -> google.protobuf.Timestamp
+	85,  // 50: palyra.v1.ApprovalRecord.session_id:type_name -> palyra.v1.CanonicalId
+	85,  // 51: palyra.v1.ApprovalRecord.run_id:type_name -> palyra.v1.CanonicalId
+	89,  // 52: palyra.v1.ApprovalRecord.request:type_name -> palyra.v1.ToolApprovalRequest
+	99,  // 53: palyra.v1.ApprovalRecord.response:type_name -> palyra.v1.ToolApprovalResponse
+	94,  // 54: palyra.v1.ApprovalRecord.create_time:type_name -> google.protobuf.Timestamp
+	94,  // 55: palyra.v1.ApprovalRecord.decide_time:type_name -> google.protobuf.Timestamp
+	52,  // 56: palyra.v1.ApprovalRecord.rules:type_name -> palyra.v1.PolicyRule
+	100, // 57: palyra.v1.PolicyRule.rule:type_name -> google.protobuf.Struct
+	85,  // 58: palyra.v1.Grant.id:type_name -> palyra.v1.CanonicalId
+	52,  // 59: palyra.v1.Grant.rules:type_name -> palyra.v1.PolicyRule
+	101, // 60: palyra.v1.Grant.scope:type_name -> palyra.v1.GrantScope
+	85,  // 61: palyra.v1.Grant.session_id:type_name -> palyra.v1.CanonicalId
+	85,  // 62: palyra.v1.Grant.approval_id:type_name -> palyra.v1.CanonicalId
+	94,  // 63: palyra.v1.Grant.create_time:type_name -> google.protobuf.Timestamp
+	94,  // 64: palyra.v1.Grant.expire_time:type_name -> google.protobuf.Timestamp
 	1,   // 65: palyra.v1.ListApprovalsRequest.state:type_name -> palyra.v1.ApprovalState
-	50,  // 66: palyra.v1.ListApprovalsResponse.approvals:type_name -> palyra.v1.ApprovalRecord
-	69,  // 67: palyra.v1.GetApprovalRequest.approval_id:type_name -> palyra.v1.CanonicalId
-	50,  // 68: palyra.v1.GetApprovalResponse.approval:type_name -> palyra.v1.ApprovalRecord
-	50,  // 69: palyra.v1.DecideApprovalResponse.approval:type_name -> palyra.v1.ApprovalRecord
-	52,  // 70: palyra.v1.DecideApprovalResponse.grant:type_name -> palyra.v1.Grant
-	50,  // 71: palyra.v1.WatchApprovalsResponse.approval:type_name -> palyra.v1.ApprovalRecord
-	50,  // 72: palyra.v1.ExportApprovalsResponse.approval:type_name -> palyra.v1.ApprovalRecord
-	52,  // 73: palyra.v1.ListGrantsResponse.grants:type_name -> palyra.v1.Grant
-	69,  // 74: palyra.v1.RevokeGrantRequest.grant_id:type_name -> palyra.v1.CanonicalId
-	84,  // 75: palyra.v1.ExplainPolicyRequest.input:type_name -> google.protobuf.Struct
-	80,  // 76: palyra.v1.ExplainPolicyRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
-	77,  // 77: palyra.v1.ExplainPolicyRequest.caller:type_name -> palyra.v1.CallerContext
+	51,  // 66: palyra.v1.ListApprovalsResponse.approvals:type_name -> palyra.v1.ApprovalRecord
+	85,  // 67: palyra.v1.GetApprovalRequest.approval_id:type_name -> palyra.v1.CanonicalId
+	51,  // 68: palyra.v1.GetApprovalResponse.approval:type_name -> palyra.v1.ApprovalRecord
+	51,  // 69: palyra.v1.DecideApprovalResponse.approval:type_name -> palyra.v1.ApprovalRecord
+	53,  // 70: palyra.v1.DecideApprovalResponse.grant:type_name -> palyra.v1.Grant
+	51,  // 71: palyra.v1.WatchApprovalsResponse.approval:type_name -> palyra.v1.ApprovalRecord
+	51,  // 72: palyra.v1.ExportApprovalsResponse.approval:type_name -> palyra.v1.ApprovalRecord
+	53,  // 73: palyra.v1.ListGrantsResponse.grants:type_name -> palyra.v1.Grant
+	85,  // 74: palyra.v1.RevokeGrantRequest.grant_id:type_name -> palyra.v1.CanonicalId
+	100, // 75: palyra.v1.ExplainPolicyRequest.input:type_name -> google.protobuf.Struct
+	96,  // 76: palyra.v1.ExplainPolicyRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
+	93,  // 77: palyra.v1.ExplainPolicyRequest.caller:type_name -> palyra.v1.CallerContext
 	2,   // 78: palyra.v1.ExplainPolicyResponse.verdict:type_name -> palyra.v1.Verdict
-	86,  // 79: palyra.v1.ExplainPolicyResponse.risk:type_name -> palyra.v1.Risk
-	80,  // 80: palyra.v1.ExplainPolicyResponse.approval_mode:type_name -> palyra.v1.ApprovalMode
-	68,  // 81: palyra.v1.ExplainPolicyResponse.parts:type_name -> palyra.v1.PolicyPart
+	102, // 79: palyra.v1.ExplainPolicyResponse.risk:type_name -> palyra.v1.Risk
+	96,  // 80: palyra.v1.ExplainPolicyResponse.approval_mode:type_name -> palyra.v1.ApprovalMode
+	69,  // 81: palyra.v1.ExplainPolicyResponse.parts:type_name -> palyra.v1.PolicyPart
 	2,   // 82: palyra.v1.PolicyPart.verdict:type_name -> palyra.v1.Verdict
-	87,  // 83: palyra.v1.GatewayService.RunStream:input_type -> palyra.v1.RunStreamRequest
-	88,  // 84: palyra.v1.GatewayService.Run:input_type -> palyra.v1.RunRequest
-	88,  // 85: palyra.v1.GatewayService.StartRun:input_type -> palyra.v1.RunRequest
-	5,   // 86: palyra.v1.GatewayService.WatchRun:input_type -> palyra.v1.WatchRunRequest
-	6,   // 87: palyra.v1.GatewayService.ListRunEvents:input_type -> palyra.v1.ListRunEventsRequest
-	8,   // 88: palyra.v1.GatewayService.GetRun:input_type -> palyra.v1.GetRunRequest
-	10,  // 89: palyra.v1.GatewayService.ListRuns:input_type -> palyra.v1.ListRunsRequest
-	12,  // 90: palyra.v1.GatewayService.AbortRun:input_type -> palyra.v1.AbortRunRequest
-	14,  // 91: palyra.v1.GatewayService.ResumeRun:input_type -> palyra.v1.ResumeRunRequest
-	16,  // 92: palyra.v1.GatewayService.RetryRun:input_type -> palyra.v1.RetryRunRequest
-	18,  // 93: palyra.v1.GatewayService.GetHealth:input_type -> palyra.v1.GetHealthRequest
-	20,  // 94: palyra.v1.GatewayService.StopDaemon:input_type -> palyra.v1.StopDaemonRequest
-	23,  // 95: palyra.v1.GatewayService.ListModels:input_type -> palyra.v1.ListModelsRequest
-	26,  // 96: palyra.v1.GatewayService.PullModel:input_type -> palyra.v1.PullModelRequest
-	29,  // 97: palyra.v1.GatewayService.ListAgents:input_type -> palyra.v1.ListAgentsRequest
-	31,  // 98: palyra.v1.GatewayService.GetAgent:input_type -> palyra.v1.GetAgentRequest
-	33,  // 99: palyra.v1.GatewayService.CreateAgent:input_type -> palyra.v1.CreateAgentRequest
-	35,  // 100: palyra.v1.GatewayService.UpdateAgent:input_type -> palyra.v1.UpdateAgentRequest
-	37,  // 101: palyra.v1.GatewayService.DeleteAgent:input_type -> palyra.v1.DeleteAgentRequest
-	39,  // 102: palyra.v1.GatewayService.SetDefaultAgent:input_type -> palyra.v1.SetDefaultAgentRequest
-	42,  // 103: palyra.v1.GatewayService.BindAgent:input_type -> palyra.v1.BindAgentRequest
-	44,  // 104: palyra.v1.GatewayService.UnbindAgent:input_type -> palyra.v1.UnbindAgentRequest
-	46,  // 105: palyra.v1.GatewayService.ListAgentBindings:input_type -> palyra.v1.ListAgentBindingsRequest
-	48,  // 106: palyra.v1.GatewayService.ResolveAgent:input_type -> palyra.v1.ResolveAgentRequest
-	53,  // 107: palyra.v1.ApprovalsService.ListApprovals:input_type -> palyra.v1.ListApprovalsRequest
-	55,  // 108: palyra.v1.ApprovalsService.GetApproval:input_type -> palyra.v1.GetApprovalRequest
-	83,  // 109: palyra.v1.ApprovalsService.DecideApproval:input_type -> palyra.v1.ToolApprovalResponse
-	58,  // 110: palyra.v1.ApprovalsService.WatchApprovals:input_type -> palyra.v1.WatchApprovalsRequest
-	60,  // 111: palyra.v1.ApprovalsService.ExportApprovals:input_type -> palyra.v1.ExportApprovalsRequest
-	62,  // 112: palyra.v1.ApprovalsService.ListGrants:input_type -> palyra.v1.ListGrantsRequest
-	64,  // 113: palyra.v1.ApprovalsService.RevokeGrant:input_type -> palyra.v1.RevokeGrantRequest
-	66,  // 114: palyra.v1.ApprovalsService.ExplainPolicy:input_type -> palyra.v1.ExplainPolicyRequest
-	76,  // 115: palyra.v1.GatewayService.RunStream:output_type -> palyra.v1.RunStreamEvent
-	3,   // 116: palyra.v1.GatewayService.Run:output_type -> palyra.v1.RunResponse
-	4,   // 117: palyra.v1.GatewayService.StartRun:output_type -> palyra.v1.StartRunResponse
-	76,  // 118: palyra.v1.GatewayService.WatchRun:output_type -> palyra.v1.RunStreamEvent
-	7,   // 119: palyra.v1.GatewayService.ListRunEvents:output_type -> palyra.v1.ListRunEventsResponse
-	9,   // 120: palyra.v1.GatewayService.GetRun:output_type -> palyra.v1.GetRunResponse
-	11,  // 121: palyra.v1.GatewayService.ListRuns:output_type -> palyra.v1.ListRunsResponse
-	13,  // 122: palyra.v1.GatewayService.AbortRun:output_type -> palyra.v1.AbortRunResponse
-	15,  // 123: palyra.v1.GatewayService.ResumeRun:output_type -> palyra.v1.ResumeRunResponse
-	17,  // 124: palyra.v1.GatewayService.RetryRun:output_type -> palyra.v1.RetryRunResponse
-	19,  // 125: palyra.v1.GatewayService.GetHealth:output_type -> palyra.v1.GetHealthResponse
-	21,  // 126: palyra.v1.GatewayService.StopDaemon:output_type -> palyra.v1.StopDaemonResponse
-	24,  // 127: palyra.v1.GatewayService.ListModels:output_type -> palyra.v1.ListModelsResponse
-	27,  // 128: palyra.v1.GatewayService.PullModel:output_type -> palyra.v1.PullModelResponse
-	30,  // 129: palyra.v1.GatewayService.ListAgents:output_type -> palyra.v1.ListAgentsResponse
-	32,  // 130: palyra.v1.GatewayService.GetAgent:output_type -> palyra.v1.GetAgentResponse
-	34,  // 131: palyra.v1.GatewayService.CreateAgent:output_type -> palyra.v1.CreateAgentResponse
-	36,  // 132: palyra.v1.GatewayService.UpdateAgent:output_type -> palyra.v1.UpdateAgentResponse
-	38,  // 133: palyra.v1.GatewayService.DeleteAgent:output_type -> palyra.v1.DeleteAgentResponse
-	40,  // 134: palyra.v1.GatewayService.SetDefaultAgent:output_type -> palyra.v1.SetDefaultAgentResponse
-	43,  // 135: palyra.v1.GatewayService.BindAgent:output_type -> palyra.v1.BindAgentResponse
-	45,  // 136: palyra.v1.GatewayService.UnbindAgent:output_type -> palyra.v1.UnbindAgentResponse
-	47,  // 137: palyra.v1.GatewayService.ListAgentBindings:output_type -> palyra.v1.ListAgentBindingsResponse
-	49,  // 138: palyra.v1.GatewayService.ResolveAgent:output_type -> palyra.v1.ResolveAgentResponse
-	54,  // 139: palyra.v1.ApprovalsService.ListApprovals:output_type -> palyra.v1.ListApprovalsResponse
-	56,  // 140: palyra.v1.ApprovalsService.GetApproval:output_type -> palyra.v1.GetApprovalResponse
-	57,  // 141: palyra.v1.ApprovalsService.DecideApproval:output_type -> palyra.v1.DecideApprovalResponse
-	59,  // 142: palyra.v1.ApprovalsService.WatchApprovals:output_type -> palyra.v1.WatchApprovalsResponse
-	61,  // 143: palyra.v1.ApprovalsService.ExportApprovals:output_type -> palyra.v1.ExportApprovalsResponse
-	63,  // 144: palyra.v1.ApprovalsService.ListGrants:output_type -> palyra.v1.ListGrantsResponse
-	65,  // 145: palyra.v1.ApprovalsService.RevokeGrant:output_type -> palyra.v1.RevokeGrantResponse
-	67,  // 146: palyra.v1.ApprovalsService.ExplainPolicy:output_type -> palyra.v1.ExplainPolicyResponse
-	115, // [115:147] is the sub-list for method output_type
-	83,  // [83:115] is the sub-list for method input_type
-	83,  // [83:83] is the sub-list for extension type_name
-	83,  // [83:83] is the sub-list for extension extendee
-	0,   // [0:83] is the sub-list for field type_name
+	85,  // 83: palyra.v1.Canvas.id:type_name -> palyra.v1.CanonicalId
+	85,  // 84: palyra.v1.Canvas.session_id:type_name -> palyra.v1.CanonicalId
+	3,   // 85: palyra.v1.Canvas.format:type_name -> palyra.v1.CanvasFormat
+	100, // 86: palyra.v1.Canvas.state:type_name -> google.protobuf.Struct
+	94,  // 87: palyra.v1.Canvas.url_expire_time:type_name -> google.protobuf.Timestamp
+	94,  // 88: palyra.v1.Canvas.create_time:type_name -> google.protobuf.Timestamp
+	94,  // 89: palyra.v1.Canvas.update_time:type_name -> google.protobuf.Timestamp
+	3,   // 90: palyra.v1.CreateCanvasRequest.format:type_name -> palyra.v1.CanvasFormat
+	100, // 91: palyra.v1.CreateCanvasRequest.state:type_name -> google.protobuf.Struct
+	70,  // 92: palyra.v1.CreateCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	85,  // 93: palyra.v1.UpdateCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	100, // 94: palyra.v1.UpdateCanvasRequest.state_patch:type_name -> google.protobuf.Struct
+	70,  // 95: palyra.v1.UpdateCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	85,  // 96: palyra.v1.GetCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	70,  // 97: palyra.v1.GetCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	70,  // 98: palyra.v1.ListCanvasesResponse.canvases:type_name -> palyra.v1.Canvas
+	85,  // 99: palyra.v1.CloseCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	70,  // 100: palyra.v1.CloseCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	85,  // 101: palyra.v1.SubscribeCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	70,  // 102: palyra.v1.SubscribeCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	85,  // 103: palyra.v1.ExportCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	103, // 104: palyra.v1.GatewayService.RunStream:input_type -> palyra.v1.RunStreamRequest
+	104, // 105: palyra.v1.GatewayService.Run:input_type -> palyra.v1.RunRequest
+	104, // 106: palyra.v1.GatewayService.StartRun:input_type -> palyra.v1.RunRequest
+	6,   // 107: palyra.v1.GatewayService.WatchRun:input_type -> palyra.v1.WatchRunRequest
+	7,   // 108: palyra.v1.GatewayService.ListRunEvents:input_type -> palyra.v1.ListRunEventsRequest
+	9,   // 109: palyra.v1.GatewayService.GetRun:input_type -> palyra.v1.GetRunRequest
+	11,  // 110: palyra.v1.GatewayService.ListRuns:input_type -> palyra.v1.ListRunsRequest
+	13,  // 111: palyra.v1.GatewayService.AbortRun:input_type -> palyra.v1.AbortRunRequest
+	15,  // 112: palyra.v1.GatewayService.ResumeRun:input_type -> palyra.v1.ResumeRunRequest
+	17,  // 113: palyra.v1.GatewayService.RetryRun:input_type -> palyra.v1.RetryRunRequest
+	19,  // 114: palyra.v1.GatewayService.GetHealth:input_type -> palyra.v1.GetHealthRequest
+	21,  // 115: palyra.v1.GatewayService.StopDaemon:input_type -> palyra.v1.StopDaemonRequest
+	24,  // 116: palyra.v1.GatewayService.ListModels:input_type -> palyra.v1.ListModelsRequest
+	27,  // 117: palyra.v1.GatewayService.PullModel:input_type -> palyra.v1.PullModelRequest
+	30,  // 118: palyra.v1.GatewayService.ListAgents:input_type -> palyra.v1.ListAgentsRequest
+	32,  // 119: palyra.v1.GatewayService.GetAgent:input_type -> palyra.v1.GetAgentRequest
+	34,  // 120: palyra.v1.GatewayService.CreateAgent:input_type -> palyra.v1.CreateAgentRequest
+	36,  // 121: palyra.v1.GatewayService.UpdateAgent:input_type -> palyra.v1.UpdateAgentRequest
+	38,  // 122: palyra.v1.GatewayService.DeleteAgent:input_type -> palyra.v1.DeleteAgentRequest
+	40,  // 123: palyra.v1.GatewayService.SetDefaultAgent:input_type -> palyra.v1.SetDefaultAgentRequest
+	43,  // 124: palyra.v1.GatewayService.BindAgent:input_type -> palyra.v1.BindAgentRequest
+	45,  // 125: palyra.v1.GatewayService.UnbindAgent:input_type -> palyra.v1.UnbindAgentRequest
+	47,  // 126: palyra.v1.GatewayService.ListAgentBindings:input_type -> palyra.v1.ListAgentBindingsRequest
+	49,  // 127: palyra.v1.GatewayService.ResolveAgent:input_type -> palyra.v1.ResolveAgentRequest
+	54,  // 128: palyra.v1.ApprovalsService.ListApprovals:input_type -> palyra.v1.ListApprovalsRequest
+	56,  // 129: palyra.v1.ApprovalsService.GetApproval:input_type -> palyra.v1.GetApprovalRequest
+	99,  // 130: palyra.v1.ApprovalsService.DecideApproval:input_type -> palyra.v1.ToolApprovalResponse
+	59,  // 131: palyra.v1.ApprovalsService.WatchApprovals:input_type -> palyra.v1.WatchApprovalsRequest
+	61,  // 132: palyra.v1.ApprovalsService.ExportApprovals:input_type -> palyra.v1.ExportApprovalsRequest
+	63,  // 133: palyra.v1.ApprovalsService.ListGrants:input_type -> palyra.v1.ListGrantsRequest
+	65,  // 134: palyra.v1.ApprovalsService.RevokeGrant:input_type -> palyra.v1.RevokeGrantRequest
+	67,  // 135: palyra.v1.ApprovalsService.ExplainPolicy:input_type -> palyra.v1.ExplainPolicyRequest
+	71,  // 136: palyra.v1.CanvasService.CreateCanvas:input_type -> palyra.v1.CreateCanvasRequest
+	73,  // 137: palyra.v1.CanvasService.UpdateCanvas:input_type -> palyra.v1.UpdateCanvasRequest
+	75,  // 138: palyra.v1.CanvasService.GetCanvas:input_type -> palyra.v1.GetCanvasRequest
+	77,  // 139: palyra.v1.CanvasService.ListCanvases:input_type -> palyra.v1.ListCanvasesRequest
+	79,  // 140: palyra.v1.CanvasService.CloseCanvas:input_type -> palyra.v1.CloseCanvasRequest
+	81,  // 141: palyra.v1.CanvasService.SubscribeCanvas:input_type -> palyra.v1.SubscribeCanvasRequest
+	83,  // 142: palyra.v1.CanvasService.ExportCanvas:input_type -> palyra.v1.ExportCanvasRequest
+	92,  // 143: palyra.v1.GatewayService.RunStream:output_type -> palyra.v1.RunStreamEvent
+	4,   // 144: palyra.v1.GatewayService.Run:output_type -> palyra.v1.RunResponse
+	5,   // 145: palyra.v1.GatewayService.StartRun:output_type -> palyra.v1.StartRunResponse
+	92,  // 146: palyra.v1.GatewayService.WatchRun:output_type -> palyra.v1.RunStreamEvent
+	8,   // 147: palyra.v1.GatewayService.ListRunEvents:output_type -> palyra.v1.ListRunEventsResponse
+	10,  // 148: palyra.v1.GatewayService.GetRun:output_type -> palyra.v1.GetRunResponse
+	12,  // 149: palyra.v1.GatewayService.ListRuns:output_type -> palyra.v1.ListRunsResponse
+	14,  // 150: palyra.v1.GatewayService.AbortRun:output_type -> palyra.v1.AbortRunResponse
+	16,  // 151: palyra.v1.GatewayService.ResumeRun:output_type -> palyra.v1.ResumeRunResponse
+	18,  // 152: palyra.v1.GatewayService.RetryRun:output_type -> palyra.v1.RetryRunResponse
+	20,  // 153: palyra.v1.GatewayService.GetHealth:output_type -> palyra.v1.GetHealthResponse
+	22,  // 154: palyra.v1.GatewayService.StopDaemon:output_type -> palyra.v1.StopDaemonResponse
+	25,  // 155: palyra.v1.GatewayService.ListModels:output_type -> palyra.v1.ListModelsResponse
+	28,  // 156: palyra.v1.GatewayService.PullModel:output_type -> palyra.v1.PullModelResponse
+	31,  // 157: palyra.v1.GatewayService.ListAgents:output_type -> palyra.v1.ListAgentsResponse
+	33,  // 158: palyra.v1.GatewayService.GetAgent:output_type -> palyra.v1.GetAgentResponse
+	35,  // 159: palyra.v1.GatewayService.CreateAgent:output_type -> palyra.v1.CreateAgentResponse
+	37,  // 160: palyra.v1.GatewayService.UpdateAgent:output_type -> palyra.v1.UpdateAgentResponse
+	39,  // 161: palyra.v1.GatewayService.DeleteAgent:output_type -> palyra.v1.DeleteAgentResponse
+	41,  // 162: palyra.v1.GatewayService.SetDefaultAgent:output_type -> palyra.v1.SetDefaultAgentResponse
+	44,  // 163: palyra.v1.GatewayService.BindAgent:output_type -> palyra.v1.BindAgentResponse
+	46,  // 164: palyra.v1.GatewayService.UnbindAgent:output_type -> palyra.v1.UnbindAgentResponse
+	48,  // 165: palyra.v1.GatewayService.ListAgentBindings:output_type -> palyra.v1.ListAgentBindingsResponse
+	50,  // 166: palyra.v1.GatewayService.ResolveAgent:output_type -> palyra.v1.ResolveAgentResponse
+	55,  // 167: palyra.v1.ApprovalsService.ListApprovals:output_type -> palyra.v1.ListApprovalsResponse
+	57,  // 168: palyra.v1.ApprovalsService.GetApproval:output_type -> palyra.v1.GetApprovalResponse
+	58,  // 169: palyra.v1.ApprovalsService.DecideApproval:output_type -> palyra.v1.DecideApprovalResponse
+	60,  // 170: palyra.v1.ApprovalsService.WatchApprovals:output_type -> palyra.v1.WatchApprovalsResponse
+	62,  // 171: palyra.v1.ApprovalsService.ExportApprovals:output_type -> palyra.v1.ExportApprovalsResponse
+	64,  // 172: palyra.v1.ApprovalsService.ListGrants:output_type -> palyra.v1.ListGrantsResponse
+	66,  // 173: palyra.v1.ApprovalsService.RevokeGrant:output_type -> palyra.v1.RevokeGrantResponse
+	68,  // 174: palyra.v1.ApprovalsService.ExplainPolicy:output_type -> palyra.v1.ExplainPolicyResponse
+	72,  // 175: palyra.v1.CanvasService.CreateCanvas:output_type -> palyra.v1.CreateCanvasResponse
+	74,  // 176: palyra.v1.CanvasService.UpdateCanvas:output_type -> palyra.v1.UpdateCanvasResponse
+	76,  // 177: palyra.v1.CanvasService.GetCanvas:output_type -> palyra.v1.GetCanvasResponse
+	78,  // 178: palyra.v1.CanvasService.ListCanvases:output_type -> palyra.v1.ListCanvasesResponse
+	80,  // 179: palyra.v1.CanvasService.CloseCanvas:output_type -> palyra.v1.CloseCanvasResponse
+	82,  // 180: palyra.v1.CanvasService.SubscribeCanvas:output_type -> palyra.v1.SubscribeCanvasResponse
+	84,  // 181: palyra.v1.CanvasService.ExportCanvas:output_type -> palyra.v1.ExportCanvasResponse
+	143, // [143:182] is the sub-list for method output_type
+	104, // [104:143] is the sub-list for method input_type
+	104, // [104:104] is the sub-list for extension type_name
+	104, // [104:104] is the sub-list for extension extendee
+	0,   // [0:104] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_gateway_proto_init() }
@@ -4818,15 +5893,16 @@ func file_palyra_v1_gateway_proto_init() {
 	}
 	file_palyra_v1_common_proto_init()
 	file_palyra_v1_gateway_proto_msgTypes[19].OneofWrappers = []any{}
+	file_palyra_v1_gateway_proto_msgTypes[69].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_palyra_v1_gateway_proto_rawDesc), len(file_palyra_v1_gateway_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   66,
+			NumEnums:      4,
+			NumMessages:   81,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_palyra_v1_gateway_proto_goTypes,
 		DependencyIndexes: file_palyra_v1_gateway_proto_depIdxs,

@@ -25,6 +25,8 @@ const (
 	GatewayServiceName = "palyra.v1.GatewayService"
 	// ApprovalsServiceName is the fully-qualified name of the ApprovalsService service.
 	ApprovalsServiceName = "palyra.v1.ApprovalsService"
+	// CanvasServiceName is the fully-qualified name of the CanvasService service.
+	CanvasServiceName = "palyra.v1.CanvasService"
 )
 
 // These constants are the fully-qualified names of the RPCs defined in this package. They're
@@ -123,6 +125,26 @@ const (
 	// ApprovalsServiceExplainPolicyProcedure is the fully-qualified name of the ApprovalsService's
 	// ExplainPolicy RPC.
 	ApprovalsServiceExplainPolicyProcedure = "/palyra.v1.ApprovalsService/ExplainPolicy"
+	// CanvasServiceCreateCanvasProcedure is the fully-qualified name of the CanvasService's
+	// CreateCanvas RPC.
+	CanvasServiceCreateCanvasProcedure = "/palyra.v1.CanvasService/CreateCanvas"
+	// CanvasServiceUpdateCanvasProcedure is the fully-qualified name of the CanvasService's
+	// UpdateCanvas RPC.
+	CanvasServiceUpdateCanvasProcedure = "/palyra.v1.CanvasService/UpdateCanvas"
+	// CanvasServiceGetCanvasProcedure is the fully-qualified name of the CanvasService's GetCanvas RPC.
+	CanvasServiceGetCanvasProcedure = "/palyra.v1.CanvasService/GetCanvas"
+	// CanvasServiceListCanvasesProcedure is the fully-qualified name of the CanvasService's
+	// ListCanvases RPC.
+	CanvasServiceListCanvasesProcedure = "/palyra.v1.CanvasService/ListCanvases"
+	// CanvasServiceCloseCanvasProcedure is the fully-qualified name of the CanvasService's CloseCanvas
+	// RPC.
+	CanvasServiceCloseCanvasProcedure = "/palyra.v1.CanvasService/CloseCanvas"
+	// CanvasServiceSubscribeCanvasProcedure is the fully-qualified name of the CanvasService's
+	// SubscribeCanvas RPC.
+	CanvasServiceSubscribeCanvasProcedure = "/palyra.v1.CanvasService/SubscribeCanvas"
+	// CanvasServiceExportCanvasProcedure is the fully-qualified name of the CanvasService's
+	// ExportCanvas RPC.
+	CanvasServiceExportCanvasProcedure = "/palyra.v1.CanvasService/ExportCanvas"
 )
 
 // GatewayServiceClient is a client for the palyra.v1.GatewayService service.
@@ -1215,4 +1237,268 @@ func (UnimplementedApprovalsServiceHandler) RevokeGrant(context.Context, *v1.Rev
 
 func (UnimplementedApprovalsServiceHandler) ExplainPolicy(context.Context, *v1.ExplainPolicyRequest) (*v1.ExplainPolicyResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.ApprovalsService.ExplainPolicy is not implemented"))
+}
+
+// CanvasServiceClient is a client for the palyra.v1.CanvasService service.
+type CanvasServiceClient interface {
+	// Makes a canvas.
+	CreateCanvas(context.Context, *v1.CreateCanvasRequest) (*v1.CreateCanvasResponse, error)
+	// Applies a patch. One that is too large, or is for another version, is refused and changes nothing.
+	UpdateCanvas(context.Context, *v1.UpdateCanvasRequest) (*v1.UpdateCanvasResponse, error)
+	// Returns a canvas, with a fresh link.
+	GetCanvas(context.Context, *v1.GetCanvasRequest) (*v1.GetCanvasResponse, error)
+	// Lists canvases, newest first, without their content and state.
+	ListCanvases(context.Context, *v1.ListCanvasesRequest) (*v1.ListCanvasesResponse, error)
+	// Ends a canvas's updates. It can still be viewed.
+	CloseCanvas(context.Context, *v1.CloseCanvasRequest) (*v1.CloseCanvasResponse, error)
+	// Streams a canvas whenever it is newer than a version, until it is closed. A slow client skips to the latest.
+	SubscribeCanvas(context.Context, *v1.SubscribeCanvasRequest) (*connect.ServerStreamForClient[v1.SubscribeCanvasResponse], error)
+	// Returns a canvas as one HTML file, as confined as in the viewer.
+	ExportCanvas(context.Context, *v1.ExportCanvasRequest) (*v1.ExportCanvasResponse, error)
+}
+
+// NewCanvasServiceClient constructs a client for the palyra.v1.CanvasService service. By default,
+// it uses the Connect protocol with the binary Protobuf Codec, asks for gzipped responses, and
+// sends uncompressed requests. To use the gRPC or gRPC-Web protocols, supply the connect.WithGRPC()
+// or connect.WithGRPCWeb() options.
+//
+// The URL supplied here should be the base URL for the Connect or gRPC server (for example,
+// http://api.acme.com or https://acme.com/grpc).
+func NewCanvasServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...connect.ClientOption) CanvasServiceClient {
+	baseURL = strings.TrimRight(baseURL, "/")
+	canvasServiceMethods := v1.File_palyra_v1_gateway_proto.Services().ByName("CanvasService").Methods()
+	return &canvasServiceClient{
+		createCanvas: connect.NewClient[v1.CreateCanvasRequest, v1.CreateCanvasResponse](
+			httpClient,
+			baseURL+CanvasServiceCreateCanvasProcedure,
+			connect.WithSchema(canvasServiceMethods.ByName("CreateCanvas")),
+			connect.WithClientOptions(opts...),
+		),
+		updateCanvas: connect.NewClient[v1.UpdateCanvasRequest, v1.UpdateCanvasResponse](
+			httpClient,
+			baseURL+CanvasServiceUpdateCanvasProcedure,
+			connect.WithSchema(canvasServiceMethods.ByName("UpdateCanvas")),
+			connect.WithClientOptions(opts...),
+		),
+		getCanvas: connect.NewClient[v1.GetCanvasRequest, v1.GetCanvasResponse](
+			httpClient,
+			baseURL+CanvasServiceGetCanvasProcedure,
+			connect.WithSchema(canvasServiceMethods.ByName("GetCanvas")),
+			connect.WithClientOptions(opts...),
+		),
+		listCanvases: connect.NewClient[v1.ListCanvasesRequest, v1.ListCanvasesResponse](
+			httpClient,
+			baseURL+CanvasServiceListCanvasesProcedure,
+			connect.WithSchema(canvasServiceMethods.ByName("ListCanvases")),
+			connect.WithClientOptions(opts...),
+		),
+		closeCanvas: connect.NewClient[v1.CloseCanvasRequest, v1.CloseCanvasResponse](
+			httpClient,
+			baseURL+CanvasServiceCloseCanvasProcedure,
+			connect.WithSchema(canvasServiceMethods.ByName("CloseCanvas")),
+			connect.WithClientOptions(opts...),
+		),
+		subscribeCanvas: connect.NewClient[v1.SubscribeCanvasRequest, v1.SubscribeCanvasResponse](
+			httpClient,
+			baseURL+CanvasServiceSubscribeCanvasProcedure,
+			connect.WithSchema(canvasServiceMethods.ByName("SubscribeCanvas")),
+			connect.WithClientOptions(opts...),
+		),
+		exportCanvas: connect.NewClient[v1.ExportCanvasRequest, v1.ExportCanvasResponse](
+			httpClient,
+			baseURL+CanvasServiceExportCanvasProcedure,
+			connect.WithSchema(canvasServiceMethods.ByName("ExportCanvas")),
+			connect.WithClientOptions(opts...),
+		),
+	}
+}
+
+// canvasServiceClient implements CanvasServiceClient.
+type canvasServiceClient struct {
+	createCanvas    *connect.Client[v1.CreateCanvasRequest, v1.CreateCanvasResponse]
+	updateCanvas    *connect.Client[v1.UpdateCanvasRequest, v1.UpdateCanvasResponse]
+	getCanvas       *connect.Client[v1.GetCanvasRequest, v1.GetCanvasResponse]
+	listCanvases    *connect.Client[v1.ListCanvasesRequest, v1.ListCanvasesResponse]
+	closeCanvas     *connect.Client[v1.CloseCanvasRequest, v1.CloseCanvasResponse]
+	subscribeCanvas *connect.Client[v1.SubscribeCanvasRequest, v1.SubscribeCanvasResponse]
+	exportCanvas    *connect.Client[v1.ExportCanvasRequest, v1.ExportCanvasResponse]
+}
+
+// CreateCanvas calls palyra.v1.CanvasService.CreateCanvas.
+func (c *canvasServiceClient) CreateCanvas(ctx context.Context, req *v1.CreateCanvasRequest) (*v1.CreateCanvasResponse, error) {
+	response, err := c.createCanvas.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// UpdateCanvas calls palyra.v1.CanvasService.UpdateCanvas.
+func (c *canvasServiceClient) UpdateCanvas(ctx context.Context, req *v1.UpdateCanvasRequest) (*v1.UpdateCanvasResponse, error) {
+	response, err := c.updateCanvas.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetCanvas calls palyra.v1.CanvasService.GetCanvas.
+func (c *canvasServiceClient) GetCanvas(ctx context.Context, req *v1.GetCanvasRequest) (*v1.GetCanvasResponse, error) {
+	response, err := c.getCanvas.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListCanvases calls palyra.v1.CanvasService.ListCanvases.
+func (c *canvasServiceClient) ListCanvases(ctx context.Context, req *v1.ListCanvasesRequest) (*v1.ListCanvasesResponse, error) {
+	response, err := c.listCanvases.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// CloseCanvas calls palyra.v1.CanvasService.CloseCanvas.
+func (c *canvasServiceClient) CloseCanvas(ctx context.Context, req *v1.CloseCanvasRequest) (*v1.CloseCanvasResponse, error) {
+	response, err := c.closeCanvas.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SubscribeCanvas calls palyra.v1.CanvasService.SubscribeCanvas.
+func (c *canvasServiceClient) SubscribeCanvas(ctx context.Context, req *v1.SubscribeCanvasRequest) (*connect.ServerStreamForClient[v1.SubscribeCanvasResponse], error) {
+	return c.subscribeCanvas.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// ExportCanvas calls palyra.v1.CanvasService.ExportCanvas.
+func (c *canvasServiceClient) ExportCanvas(ctx context.Context, req *v1.ExportCanvasRequest) (*v1.ExportCanvasResponse, error) {
+	response, err := c.exportCanvas.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// CanvasServiceHandler is an implementation of the palyra.v1.CanvasService service.
+type CanvasServiceHandler interface {
+	// Makes a canvas.
+	CreateCanvas(context.Context, *v1.CreateCanvasRequest) (*v1.CreateCanvasResponse, error)
+	// Applies a patch. One that is too large, or is for another version, is refused and changes nothing.
+	UpdateCanvas(context.Context, *v1.UpdateCanvasRequest) (*v1.UpdateCanvasResponse, error)
+	// Returns a canvas, with a fresh link.
+	GetCanvas(context.Context, *v1.GetCanvasRequest) (*v1.GetCanvasResponse, error)
+	// Lists canvases, newest first, without their content and state.
+	ListCanvases(context.Context, *v1.ListCanvasesRequest) (*v1.ListCanvasesResponse, error)
+	// Ends a canvas's updates. It can still be viewed.
+	CloseCanvas(context.Context, *v1.CloseCanvasRequest) (*v1.CloseCanvasResponse, error)
+	// Streams a canvas whenever it is newer than a version, until it is closed. A slow client skips to the latest.
+	SubscribeCanvas(context.Context, *v1.SubscribeCanvasRequest, *connect.ServerStream[v1.SubscribeCanvasResponse]) error
+	// Returns a canvas as one HTML file, as confined as in the viewer.
+	ExportCanvas(context.Context, *v1.ExportCanvasRequest) (*v1.ExportCanvasResponse, error)
+}
+
+// NewCanvasServiceHandler builds an HTTP handler from the service implementation. It returns the
+// path on which to mount the handler and the handler itself.
+//
+// By default, handlers support the Connect, gRPC, and gRPC-Web protocols with the binary Protobuf
+// and JSON codecs. They also support gzip compression.
+func NewCanvasServiceHandler(svc CanvasServiceHandler, opts ...connect.HandlerOption) (string, http.Handler) {
+	canvasServiceMethods := v1.File_palyra_v1_gateway_proto.Services().ByName("CanvasService").Methods()
+	canvasServiceCreateCanvasHandler := connect.NewUnaryHandlerSimple(
+		CanvasServiceCreateCanvasProcedure,
+		svc.CreateCanvas,
+		connect.WithSchema(canvasServiceMethods.ByName("CreateCanvas")),
+		connect.WithHandlerOptions(opts...),
+	)
+	canvasServiceUpdateCanvasHandler := connect.NewUnaryHandlerSimple(
+		CanvasServiceUpdateCanvasProcedure,
+		svc.UpdateCanvas,
+		connect.WithSchema(canvasServiceMethods.ByName("UpdateCanvas")),
+		connect.WithHandlerOptions(opts...),
+	)
+	canvasServiceGetCanvasHandler := connect.NewUnaryHandlerSimple(
+		CanvasServiceGetCanvasProcedure,
+		svc.GetCanvas,
+		connect.WithSchema(canvasServiceMethods.ByName("GetCanvas")),
+		connect.WithHandlerOptions(opts...),
+	)
+	canvasServiceListCanvasesHandler := connect.NewUnaryHandlerSimple(
+		CanvasServiceListCanvasesProcedure,
+		svc.ListCanvases,
+		connect.WithSchema(canvasServiceMethods.ByName("ListCanvases")),
+		connect.WithHandlerOptions(opts...),
+	)
+	canvasServiceCloseCanvasHandler := connect.NewUnaryHandlerSimple(
+		CanvasServiceCloseCanvasProcedure,
+		svc.CloseCanvas,
+		connect.WithSchema(canvasServiceMethods.ByName("CloseCanvas")),
+		connect.WithHandlerOptions(opts...),
+	)
+	canvasServiceSubscribeCanvasHandler := connect.NewServerStreamHandlerSimple(
+		CanvasServiceSubscribeCanvasProcedure,
+		svc.SubscribeCanvas,
+		connect.WithSchema(canvasServiceMethods.ByName("SubscribeCanvas")),
+		connect.WithHandlerOptions(opts...),
+	)
+	canvasServiceExportCanvasHandler := connect.NewUnaryHandlerSimple(
+		CanvasServiceExportCanvasProcedure,
+		svc.ExportCanvas,
+		connect.WithSchema(canvasServiceMethods.ByName("ExportCanvas")),
+		connect.WithHandlerOptions(opts...),
+	)
+	return "/palyra.v1.CanvasService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case CanvasServiceCreateCanvasProcedure:
+			canvasServiceCreateCanvasHandler.ServeHTTP(w, r)
+		case CanvasServiceUpdateCanvasProcedure:
+			canvasServiceUpdateCanvasHandler.ServeHTTP(w, r)
+		case CanvasServiceGetCanvasProcedure:
+			canvasServiceGetCanvasHandler.ServeHTTP(w, r)
+		case CanvasServiceListCanvasesProcedure:
+			canvasServiceListCanvasesHandler.ServeHTTP(w, r)
+		case CanvasServiceCloseCanvasProcedure:
+			canvasServiceCloseCanvasHandler.ServeHTTP(w, r)
+		case CanvasServiceSubscribeCanvasProcedure:
+			canvasServiceSubscribeCanvasHandler.ServeHTTP(w, r)
+		case CanvasServiceExportCanvasProcedure:
+			canvasServiceExportCanvasHandler.ServeHTTP(w, r)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+}
+
+// UnimplementedCanvasServiceHandler returns CodeUnimplemented from all methods.
+type UnimplementedCanvasServiceHandler struct{}
+
+func (UnimplementedCanvasServiceHandler) CreateCanvas(context.Context, *v1.CreateCanvasRequest) (*v1.CreateCanvasResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.CanvasService.CreateCanvas is not implemented"))
+}
+
+func (UnimplementedCanvasServiceHandler) UpdateCanvas(context.Context, *v1.UpdateCanvasRequest) (*v1.UpdateCanvasResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.CanvasService.UpdateCanvas is not implemented"))
+}
+
+func (UnimplementedCanvasServiceHandler) GetCanvas(context.Context, *v1.GetCanvasRequest) (*v1.GetCanvasResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.CanvasService.GetCanvas is not implemented"))
+}
+
+func (UnimplementedCanvasServiceHandler) ListCanvases(context.Context, *v1.ListCanvasesRequest) (*v1.ListCanvasesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.CanvasService.ListCanvases is not implemented"))
+}
+
+func (UnimplementedCanvasServiceHandler) CloseCanvas(context.Context, *v1.CloseCanvasRequest) (*v1.CloseCanvasResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.CanvasService.CloseCanvas is not implemented"))
+}
+
+func (UnimplementedCanvasServiceHandler) SubscribeCanvas(context.Context, *v1.SubscribeCanvasRequest, *connect.ServerStream[v1.SubscribeCanvasResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.CanvasService.SubscribeCanvas is not implemented"))
+}
+
+func (UnimplementedCanvasServiceHandler) ExportCanvas(context.Context, *v1.ExportCanvasRequest) (*v1.ExportCanvasResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.CanvasService.ExportCanvas is not implemented"))
 }
