@@ -133,7 +133,7 @@ func TestContextGoesWithTheNextPrompt(t *testing.T) {
 	u.sees("+ plum.txt", "+ src/kiwi.txt", "+ changes since start")
 	u.enter("look")
 	u.sees("┃ + plum.txt")
-	palyratest.Eventually(t, "the request", func() bool { return len(model.Requests()) == 3 })
+	u.until("the request", func(string) bool { return len(model.Requests()) == 3 })
 	holds(t, string(model.Requests()[2].Body), "green inside", "purple outside", "+fresh")
 	if err := os.Remove(filepath.Join(h.Workspace, "plum.txt")); err != nil {
 		t.Fatal(err)
@@ -143,7 +143,7 @@ func TestContextGoesWithTheNextPrompt(t *testing.T) {
 	u.seesNo("attach file")
 	u.hit(tcell.KeyEnter)
 	u.enter("once more")
-	palyratest.Eventually(t, "the request", func() bool { return len(model.Requests()) == 4 })
+	u.until("the request", func(string) bool { return len(model.Requests()) == 4 })
 	if got := strings.Count(string(model.Requests()[3].Body), "purple outside"); got != 2 {
 		t.Errorf("the model saw the artifact %d times, want twice", got)
 	}

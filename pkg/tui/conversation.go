@@ -17,6 +17,7 @@ type conversation struct {
 	blocks []*block
 	calls  map[string]*block // by the call's id
 	older  string            // the token of the page before the first block
+	typed  string            // the latest prompt, if it came from a TUI
 	plan   *block            // the latest, which alone is shown
 
 	active   *v1.Run
@@ -100,6 +101,9 @@ func (c *conversation) addPrompt(e *v1.RunStreamEvent, prompt *v1.MessageEnvelop
 	if prompt.Origin.GetAutomatic() {
 		c.add(e, noteBlock, prompt.Text).style = rich.Muted
 		return
+	}
+	if c.typed = ""; prompt.Origin.GetChannel() == v1.Channel_CHANNEL_TUI {
+		c.typed = prompt.Text
 	}
 	c.add(e, promptBlock, prompt.Text).title = attachmentNames(prompt.Attachments)
 }

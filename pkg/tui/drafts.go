@@ -78,6 +78,9 @@ func (a *app) keepUnsent() {
 
 // remember adds a prompt to its session's history. It comes from the daemon's event, so its secrets are masked.
 func (a *app) remember(prompt string) {
+	if prompt == "" {
+		return
+	}
 	path := a.Files.path(a.Chat.Session, historySuffix)
 	a.saver.later(path+prompt, func() error {
 		var history []string

@@ -57,7 +57,10 @@ func (a *app) follow() {
 			post(func() { a.lose(err) })
 			return
 		}
-		post(func() { a.show(talk) })
+		post(func() {
+			a.show(talk)
+			a.remember(talk.typed) // a first run can end before its session is loaded
+		})
 		connected := func(up bool) { post(func() { a.setConnected(up) }) }
 		for e, err := range c.Client.FollowSession(ctx, c.Session, cursor, connected) {
 			if err != nil {
@@ -105,11 +108,9 @@ func (a *app) receive(e *v1.RunStreamEvent) {
 		return
 	}
 	a.talk.apply(e)
-	switch event := e.Event.(type) {
+	switch e.Event.(type) {
 	case *v1.RunStreamEvent_Prompt:
-		if origin := event.Prompt.Origin; origin.GetChannel() == v1.Channel_CHANNEL_TUI && !origin.Automatic {
-			a.remember(event.Prompt.Text)
-		}
+		a.remember(a.talk.typed)
 	case *v1.RunStreamEvent_ApprovalRequest:
 		if a.settings.Bell {
 			_ = a.Screen.Beep()

@@ -96,6 +96,9 @@ func (l *list) rows(width, height int) (rows []rich.Line) {
 			name, rest = rich.Chosen, rich.Chosen.Bold(false)
 		}
 		tag, row := rich.L(rest, " "+it.tag+" "), rich.L(name, " "+it.name)
+		if tag.Width() > width/3 {
+			tag = nil
+		}
 		if it.detail != "" {
 			row = append(row.Cut(column+1).Pad(rest, column+3), rich.S(rest, it.detail))
 		}

@@ -158,6 +158,9 @@ func (a *app) sessionContext(ctx context.Context, c *chat.Chat) (items []item) {
 	}
 	artifacts, _ := c.Client.Sessions().ListArtifacts(ctx, &v1.ListArtifactsRequest{Session: c.Session, PageSize: chat.MaxListed})
 	for _, artifact := range artifacts.GetArtifacts() {
+		if strings.HasPrefix(artifact.Name, ".") {
+			continue // it is still being written
+		}
 		items = append(items, a.contextItem(artifact.Name, output.Bytes(artifact.Size), "attach artifact", func(_ context.Context, c *chat.Chat) error {
 			return c.Attach(&v1.Attachment{Name: artifact.Name, Artifact: artifact.Name})
 		}))

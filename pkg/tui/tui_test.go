@@ -27,6 +27,7 @@ func TestATurnFillsTheFourAreas(t *testing.T) {
 	}
 	u.ask("write first")
 	u.sees("palyra  write first", "┃ write first", "✓ write_file  notes.txt  +1 −0", "│ +first", " in  ", "cost unknown", "latency", "context")
+	palyratest.Eventually(t, "the history", func() bool { return len(u.app.Files.owners(historySuffix)) == 1 })
 	u.enter("run echo live$((1+1)); until [ -e go ]; do sleep 0.02; done; exit 3")
 	u.sees("● shell", "│ live2", "Working")
 	h.Write("go", "")
