@@ -73,7 +73,7 @@ func codeOf(err error) connect.Code {
 
 func modelProblem(err error) *v1.ModelProblem {
 	if needed, ok := errors.AsType[*model.DownloadNeededError](err); ok {
-		return &v1.ModelProblem{Download: needed.Name, DownloadBytes: needed.Bytes}
+		return &v1.ModelProblem{Download: needed.Name, SizeBytes: needed.Bytes}
 	}
 	if isAny(err, model.ErrNoModel, model.ErrNoCredential) {
 		return new(v1.ModelProblem)

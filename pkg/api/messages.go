@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/access"
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/ids"
 )
@@ -45,7 +46,7 @@ type interceptor struct{ s *Server }
 
 func (i interceptor) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, req connect.AnyRequest) (response connect.AnyResponse, err error) {
-		if err = normalize(req.Any()); err == nil {
+		if err = normalize(access.From(ctx), req.Any()); err == nil {
 			response, err = next(ctx, req)
 		}
 		if err != nil {
@@ -61,25 +62,33 @@ func (interceptor) WrapStreamingClient(next connect.StreamingClientFunc) connect
 
 func (i interceptor) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
 	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
-		if err := next(ctx, normalizingConn{conn}); err != nil {
+		if err := next(ctx, normalizingConn{conn, access.From(ctx)}); err != nil {
 			return i.s.coded(ctx, conn.Spec(), err)
 		}
 		return nil
 	}
 }
 
-type normalizingConn struct{ connect.StreamingHandlerConn }
+type normalizingConn struct {
+	connect.StreamingHandlerConn
+	caller access.Caller
+}
 
 func (c normalizingConn) Receive(message any) error {
 	if err := c.StreamingHandlerConn.Receive(message); err != nil {
 		return err
 	}
-	return normalize(message)
+	return normalize(c.caller, message)
 }
 
 // normalize puts every id of a request in canonical form, and refuses enum
 // numbers that mean nothing.
-func normalize(message any) (err error) {
+func normalize(caller access.Caller, message any) (err error) {
+	// PATH picks the programs that run outside the sandbox: llama-server, and
+	// commands that a person approves. So it is only for those who may approve.
+	if c, ok := message.(*v1.CallerContext); ok && !caller.Has(v1.Right_RIGHT_APPROVE) {
+		delete(c.Env, "PATH")
+	}
 	if id, ok := message.(*v1.CanonicalId); ok {
 		parsed, err := ids.Parse(id.Ulid)
 		if id.Ulid = string(parsed); err != nil {
@@ -96,22 +105,22 @@ func normalize(message any) (err error) {
 		case field.IsMap():
 		case field.IsList():
 			for i := 0; err == nil && i < value.List().Len(); i++ {
-				err = normalizeValue(field, value.List().Get(i))
+				err = normalizeValue(caller, field, value.List().Get(i))
 			}
 		default:
-			err = normalizeValue(field, value)
+			err = normalizeValue(caller, field, value)
 		}
 		return err == nil
 	})
 	return err
 }
 
-func normalizeValue(field protoreflect.FieldDescriptor, value protoreflect.Value) error {
+func normalizeValue(caller access.Caller, field protoreflect.FieldDescriptor, value protoreflect.Value) error {
 	switch {
 	case field.Enum() != nil && field.Enum().Values().ByNumber(value.Enum()) == nil:
 		return fault.Invalid("%s: %d is not a value of %s", field.JSONName(), value.Enum(), field.Enum().Name())
 	case field.Message() != nil:
-		if err := normalize(value.Message().Interface()); err != nil {
+		if err := normalize(caller, value.Message().Interface()); err != nil {
 			return fmt.Errorf("%s: %w", field.JSONName(), err)
 		}
 	}

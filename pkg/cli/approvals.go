@@ -179,7 +179,11 @@ func policyCommand() *cli.Command {
 
 func explainPolicy(ctx context.Context, c *call) (err error) {
 	req := &v1.ExplainPolicyRequest{Tool: c.String("tool"), Session: c.String("session"), Agent: c.String("agent"), Caller: c.client.Caller, Input: new(structpb.Struct)}
-	switch argument := map[bool]string{true: "command", false: "path"}[req.Tool == "shell"]; {
+	argument := "path"
+	if req.Tool == "shell" {
+		argument = "command"
+	}
+	switch {
 	case c.IsSet("input") == (c.NArg() > 0):
 		return misuse(c.Command, `give a command, as in: palyra policy explain "git push"; or else --tool and --input`)
 	case c.NArg() > 0:

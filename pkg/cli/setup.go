@@ -35,8 +35,8 @@ func (c *call) setUp(ctx context.Context, cause error) error {
 		return c.chooseModel(ctx)
 	}
 	size := ""
-	if problem.DownloadBytes > 0 {
-		size = " (" + output.Bytes(problem.DownloadBytes) + ")"
+	if problem.SizeBytes > 0 {
+		size = " (" + output.Bytes(problem.SizeBytes) + ")"
 	}
 	if c.confirm(ctx, fmt.Sprintf("Download the model %s%s from Hugging Face, to run on this machine?", problem.Download, size)) != nil {
 		return c.chooseModel(ctx)

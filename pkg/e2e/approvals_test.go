@@ -154,3 +154,53 @@ func TestAPersonAnswersAtTheTerminal(t *testing.T) {
 		t.Error(run("capture-pane", "-p"))
 	}
 }
+
+// Pitfall 16.
+func TestACommandGetsASecretOnlyWithApproval(t *testing.T) {
+	t.Parallel()
+	const secret = "correct-horse-battery"
+	h, server := pt.WithModel(t, modeltest.ByStep(modeltest.Turn{Calls: []modeltest.Call{{Name: "shell", Input: `{"command":"echo $DEPLOY | tee used","secrets":["DEPLOY"]}`}}}, pt.Say("ok")))
+	h.Pipe(secret+"\n", "vault", "put", "DEPLOY")
+	question := asks(t, h, "k", "go")
+	if contains(t, "the question", fmt.Sprint(question), "DEPLOY"); h.Read("used") != "" {
+		t.Error("the command ran before it was approved")
+	}
+	h.OK("approvals", "allow", question.ApprovalId.Ulid)
+	h.OK("sessions", "watch", "k")
+	if contains(t, "the result", lastResult(server), "palyra-redacted:DEPLOY"); h.Read("used") != secret+"\n" || len(h.Holding(secret)) > 0 {
+		t.Errorf("the command got %q, and the secret is in %v", h.Read("used"), h.Holding(secret))
+	}
+	lacks(t, "the diff", h.OK("sessions", "checkpoint", "diff", "k"), secret)
+	contains(t, "the list", h.OK("vault", "list"), "DEPLOY")
+	h.OK("vault", "delete", "DEPLOY")
+	h.OK(in("k", "again")...)
+	contains(t, "with the secret gone", lastResult(server), "DEPLOY")
+}
+
+func TestATokensPathAndStreamsGoNoFurtherThanItsRights(t *testing.T) {
+	t.Parallel()
+	h, server := pt.WithModel(t, obedient)
+	owner, ctx := h.Client(), t.Context()
+	made := must(owner.Tokens().CreateToken(ctx, &v1.CreateTokenRequest{Principal: "bot", Rights: []v1.Right{v1.Right_RIGHT_RUN}}))
+	bot := must(owner.WithToken(made.Secret))
+	must(bot.Gateway().Run(ctx, &v1.RunRequest{Prompt: "$ echo path=$PATH", SessionKey: "k", Caller: &v1.CallerContext{Env: map[string]string{"PATH": "/chosen:/usr/bin:/bin"}}}))
+	contains(t, "the command", lastResult(server), "path=")
+	lacks(t, "the command's PATH", lastResult(server), "/chosen")
+
+	stream := must(bot.Sessions().WatchSession(ctx, &v1.WatchSessionRequest{Session: "k"}))
+	stream.Receive()
+	h.OK("tokens", "revoke", made.Token.Id.Ulid)
+	for stream.Receive() {
+	}
+	contains(t, "the stream's end", fmt.Sprint(stream.Err()), "unauthenticated")
+}
+
+func TestALockedVaultHoldsRunsBack(t *testing.T) {
+	t.Parallel()
+	h, _ := pt.WithModel(t, echoing)
+	h.Pipe("a long passphrase", "vault", "rotate-key", "--to", "passphrase")
+	h.OK("daemon", "restart")
+	h.Fails(1, "palyra vault unlock", "agent", "run", "hello")
+	h.Pipe("a long passphrase", "vault", "unlock")
+	h.OK("agent", "run", "hello")
+}

@@ -323,8 +323,8 @@ func TestAgentsLiveInAFileThatPeopleEdit(t *testing.T) {
 		t.Errorf("the critic has %v and %q", lastRequest(server).Tools, lastRequest(server).System)
 	}
 	good := h.Read(file)
-	h.Write(file, good+"\n[agents.x]\nmodle = 1")
-	h.Fails(0, "agents.x.modle: unknown key", in("k", "still works")...)
+	h.Write(file, good+"\n[agents.x]\nmode1 = 1")
+	h.Fails(0, "agents.x.mode1: unknown key", in("k", "still works")...)
 	h.Write(file, good)
 	contains(t, "bindings", h.OK("agents", "bindings"), "critic")
 	h.OK("agents", "unbind", "k")

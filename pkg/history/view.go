@@ -111,10 +111,10 @@ type Call struct {
 // Pending returns the calls of the latest message that have no result.
 func (v *View) Pending() []*Call {
 	at := len(v.Events) - 1
-	for at >= 0 && v.Events[at].Message == nil {
+	for at >= 0 && v.Events[at].Message == nil && v.Events[at].Event.GetPrompt() == nil {
 		at--
 	}
-	if at < 0 {
+	if at < 0 || v.Events[at].Message == nil { // a call from before a prompt must never run
 		return nil
 	}
 	var calls []*Call

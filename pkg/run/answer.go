@@ -84,7 +84,7 @@ func (l *loop) connect(ctx context.Context) (err error) {
 	// Without a lost key, the same name could mean another model or another account.
 	provider, _, _ := strings.Cut(l.row.Model, "/")
 	needed := slices.ContainsFunc(lost, func(name string) bool { return strings.HasPrefix(name, strings.ToUpper(provider)+"_") })
-	if needed || len(lost) > 0 && (err != nil || l.route.Name() != l.row.Model) || errors.Is(err, model.ErrNoCredential) {
+	if needed || len(lost) > 0 && (err != nil || l.route.Name() != l.row.Model) || errors.Is(err, model.ErrNoCredential) || errors.Is(err, model.ErrNoModel) {
 		return status{parked, v1.StopReason_STOP_REASON_CREDENTIAL, fmt.Sprintf(
 			"the key for %s is gone, since a caller's key is kept only in memory; with it set, run `palyra sessions resume %s`", l.row.Model, l.row.session())}
 	}

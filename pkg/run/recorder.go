@@ -152,8 +152,12 @@ func (r *recorder) commit(d store.Durability, last func(*store.Tx) error) error 
 	}
 	entries, updates, closed := r.entries, r.updates, r.closed
 	r.mu.Unlock()
-	if closed || len(entries) == 0 && len(updates) == 0 && last == nil && d == store.Lazy {
+	empty := len(entries) == 0 && len(updates) == 0 && last == nil
+	if closed || empty && d == store.Lazy {
 		return nil
+	} else if empty {
+		// The timer got here first, and SQLite syncs nothing for a commit that changes nothing.
+		last = func(tx *store.Tx) error { _, err := session.Update(tx, r.session, func(*v1.Session) {}); return err }
 	}
 	err := r.m.DB.Write(context.Background(), d, func(tx *store.Tx) error {
 		for _, update := range updates {

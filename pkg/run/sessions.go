@@ -127,19 +127,21 @@ func Rewind(cursor uint64) *v1.RunStreamEvent {
 // Settled returns the cursor before a session's active run, or its head if it
 // has none. Up to there the conversation is whole.
 func (m *Manager) Settled(ctx context.Context, id ids.ID) (uint64, error) {
-	head, err := journal.Head(ctx, m.DB, id)
-	if err != nil {
-		return 0, err
+	for last, first := uint64(0), true; ; first = false {
+		// The head counts only if it was the same before and after no run was seen to be active.
+		head, err := journal.Head(ctx, m.DB, id)
+		if err != nil || head == last && !first {
+			return head, err
+		}
+		open, err := openRuns(m.DB, id)
+		if err != nil {
+			return 0, err
+		}
+		if r := active(open); r != nil {
+			return r.stored.TurnCursor, nil
+		}
+		last = head
 	}
-	// Read second, the runs show any that began before head.
-	open, err := openRuns(m.DB, id)
-	if err != nil || len(open) == 0 {
-		return head, err
-	}
-	if r := active(open); r != nil {
-		return min(head, r.stored.TurnCursor), nil
-	}
-	return head, nil
 }
 
 func (m *Manager) lastRun(session ids.ID) (*record, error) {

@@ -1648,7 +1648,7 @@ type ModelProblem struct {
 	// The model that PullModel would make ready, if that is all it takes.
 	Download string `protobuf:"bytes,1,opt,name=download,proto3" json:"download,omitempty"`
 	// Its size, if known.
-	DownloadBytes int64 `protobuf:"varint,2,opt,name=download_bytes,json=downloadBytes,proto3" json:"download_bytes,omitempty"`
+	SizeBytes     int64 `protobuf:"varint,2,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1690,9 +1690,9 @@ func (x *ModelProblem) GetDownload() string {
 	return ""
 }
 
-func (x *ModelProblem) GetDownloadBytes() int64 {
+func (x *ModelProblem) GetSizeBytes() int64 {
 	if x != nil {
-		return x.DownloadBytes
+		return x.SizeBytes
 	}
 	return 0
 }
@@ -5266,10 +5266,11 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"f\n" +
 	"\x12ListModelsResponse\x12(\n" +
 	"\x06models\x18\x01 \x03(\v2\x10.palyra.v1.ModelR\x06models\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"Q\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"I\n" +
 	"\fModelProblem\x12\x1a\n" +
-	"\bdownload\x18\x01 \x01(\tR\bdownload\x12%\n" +
-	"\x0edownload_bytes\x18\x02 \x01(\x03R\rdownloadBytes\"&\n" +
+	"\bdownload\x18\x01 \x01(\tR\bdownload\x12\x1d\n" +
+	"\n" +
+	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\"&\n" +
 	"\x10PullModelRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"S\n" +
 	"\x11PullModelResponse\x12\x1d\n" +
