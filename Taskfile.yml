@@ -48,7 +48,7 @@ tasks:
       - go run ./pkg/devtools/limitsdoc > docs/limits.md
 
   proto:check:
-    desc: Check the protos, and that all that is generated is current
+    desc: Check the protos, that generated files are current, and that the Rust and Kotlin stubs compile
     cmd: bash .ci/proto-check.sh
 
   proto:baseline:
@@ -57,4 +57,6 @@ tasks:
 
   bench:
     desc: Measure the speed targets; `task bench -- FOLDER` also measures recall on that set
-    cmd: PALYRA_RECALL_SET="{{.CLI_ARGS}}" go test -p 1 -run '^$' -bench . -timeout 1h ./pkg/...
+    env:
+      PALYRA_RECALL_SET: "{{.CLI_ARGS}}"
+    cmd: bash -ec '. .ci/env.sh; . .ci/setup.d/embed.sh; go test -p 1 -run "^$" -bench . -timeout 1h ./pkg/...'
