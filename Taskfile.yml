@@ -47,6 +47,10 @@ tasks:
       - "{{.BUF}} build --as-file-descriptor-set -o - | go run ./pkg/devtools/apidoc > docs/api-reference.md"
       - go run ./pkg/devtools/limitsdoc > docs/limits.md
 
+  picture:
+    desc: Draw docs/tui.png from the real TUI (needs tmux, Chromium and Python)
+    cmd: go run ./pkg/devtools/picture
+
   proto:check:
     desc: Check the protos, that generated files are current, and that the Rust and Kotlin stubs compile
     cmd: bash .ci/proto-check.sh

@@ -26,10 +26,10 @@ const (
 	host
 )
 
-// layers places each package by the first part of its path. One that is not
+// layers places each package by its path, or else the first part of that. One that is not
 // listed is a feature.
 var layers = map[layer][]string{
-	leaf:     {"access", "atomicfile", "build", "demo", "fault", "home", "ids", "output", "page", "text", "textfile"},
+	leaf:     {"access", "atomicfile", "build", "demo", "fault", "home", "ids", "ignore", "output", "page", "rootfs", "text", "textfile", "cron/login", "cron/schedule", "memory/notes"},
 	storage:  {"config", "journal", "store", "tomlfile"},
 	loop:     {"run"},
 	overLoop: {"undo", "cron", "hook"},

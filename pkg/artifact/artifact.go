@@ -75,7 +75,7 @@ func (s Store) List(session ids.ID) ([]fs.FileInfo, error) {
 	}
 	var all []fs.FileInfo
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(info.Name(), ".") { // not one that is being written
 			all = append(all, info)
 		}
 	}

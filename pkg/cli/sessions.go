@@ -142,6 +142,9 @@ func deleteSession(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
+	if files, err := tuiFiles(); err == nil {
+		files.Forget(s.Id.GetUlid())
+	}
 	return c.p.Done(&v1.Session{Id: s.Id}, "Deleted session %s.", s.Id.GetUlid())
 }
 

@@ -9,16 +9,12 @@ import (
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/gen/go/palyra/v1/palyrav1connect"
 	"github.com/palyra/palyra/pkg/api"
-	"github.com/palyra/palyra/pkg/auth"
 	"github.com/palyra/palyra/pkg/cron"
 )
 
 func (d *daemon) wireCron(context.Context) error {
 	checks := cron.Checks{Runs: d.runs, Getenv: os.Getenv, Stored: func(ctx context.Context) ([]*v1.AuthProfile, error) {
-		// Listing refreshes nothing, so it can do with a store of its own.
-		profiles := auth.New(auth.Config{DB: d.db, Vault: d.vault, Settings: d.settings.Get, Log: d.log})
-		defer profiles.Close()
-		return profiles.List(ctx, "")
+		return d.credentials.List(ctx, "")
 	}}
 	routines := cron.New(cron.Config{DB: d.db, Runs: d.runs, Vet: checks.Vet, Warn: checks.Warn, Clean: d.clean, Log: d.log, Now: time.Now})
 	d.runs.Tools = append(d.runs.Tools, routines.Tools())

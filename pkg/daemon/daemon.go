@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/palyra/palyra/pkg/api"
+	"github.com/palyra/palyra/pkg/auth"
 	"github.com/palyra/palyra/pkg/build"
 	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/fault"
@@ -38,13 +39,14 @@ type Options struct {
 
 // daemon is what the wiring files share.
 type daemon struct {
-	home     home.Home
-	settings *config.File
-	log      *slog.Logger
-	redactor *redact.Redactor
-	db       *store.DB
-	vault    *vault.Vault
-	api      *api.Server
+	home        home.Home
+	settings    *config.File
+	log         *slog.Logger
+	redactor    *redact.Redactor
+	db          *store.DB
+	vault       *vault.Vault
+	credentials *auth.Store
+	api         *api.Server
 	// runs is not yet at work while features are wired, so they may set the seams of its Config.
 	runs *run.Manager
 	// coreTools are the file and shell tools.

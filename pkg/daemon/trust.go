@@ -30,6 +30,7 @@ func (d *daemon) wireTrust(ctx context.Context) (model.Credentials, error) {
 	d.api.Mount(palyrav1connect.NewTokenServiceHandler(api.Tokens{Store: tokens}, d.api.Options()...))
 
 	credentials := auth.New(auth.Config{DB: d.db, Vault: d.vault, Settings: d.settings.Get, Log: d.log})
+	d.credentials = credentials
 	d.onStop(credentials.Close)
 	d.api.Mount(palyrav1connect.NewAuthServiceHandler(api.Auth{Store: credentials}, d.api.Options()...))
 

@@ -93,6 +93,8 @@ func (g *Gate) Pass(ctx context.Context, s *Scope, calls []*history.Call) error 
 			continue // it has its result
 		}
 		if err == nil && a.Effects.ReadOnly() && a.Kind != tool.Think && len(calls) > 1 {
+			s.Record.Add(a.events...) // here, so that calls show in the model's order
+			a.events = nil
 			readers.Go(func() error { return g.run(ctx, s, a) })
 			continue
 		}
