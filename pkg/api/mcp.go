@@ -1,0 +1,52 @@
+package api
+
+import (
+	"context"
+
+	"connectrpc.com/connect"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/mcpclient"
+	"github.com/palyra/palyra/pkg/page"
+	"github.com/palyra/palyra/pkg/session"
+)
+
+// MCP serves McpService.
+type MCP struct {
+	Pool     *mcpclient.Pool
+	Sessions *session.Store
+}
+
+// AddMcpServer adds a server.
+func (s MCP) AddMcpServer(ctx context.Context, req *v1.AddMcpServerRequest) (*v1.AddMcpServerResponse, error) {
+	return s.Pool.Add(ctx, req)
+}
+
+// ListMcpServers lists servers.
+func (s MCP) ListMcpServers(ctx context.Context, req *v1.ListMcpServersRequest) (*v1.ListMcpServersResponse, error) {
+	servers, next, err := page.Of(s.Pool.List(ctx), req)
+	return &v1.ListMcpServersResponse{Servers: servers, NextPageToken: next}, err
+}
+
+// CheckMcpServer tries a server.
+func (s MCP) CheckMcpServer(ctx context.Context, req *v1.CheckMcpServerRequest) (*v1.CheckMcpServerResponse, error) {
+	status, err := s.Pool.Check(ctx, req.GetName())
+	return &v1.CheckMcpServerResponse{Status: status}, err
+}
+
+// RemoveMcpServer removes a server.
+func (s MCP) RemoveMcpServer(ctx context.Context, req *v1.RemoveMcpServerRequest) (*v1.RemoveMcpServerResponse, error) {
+	server, err := s.Pool.Remove(ctx, req.GetName())
+	return &v1.RemoveMcpServerResponse{Server: server}, err
+}
+
+// AttachMcpServers gives a session servers while the stream is open.
+func (s MCP) AttachMcpServers(ctx context.Context, req *v1.AttachMcpServersRequest, stream *connect.ServerStream[v1.AttachMcpServersResponse]) error {
+	found, err := s.Sessions.Resolve(ctx, req.GetSession())
+	if err != nil {
+		return err
+	}
+	return s.Pool.Attach(ctx, found, req.GetServers(), func(servers []*v1.McpServerStatus) error {
+		return stream.Send(&v1.AttachMcpServersResponse{Servers: servers})
+	})
+}

@@ -1,0 +1,24 @@
+package mcpclient
+
+import "time"
+
+const (
+	// StartTimeout is how long an MCP server has to start and list its tools.
+	StartTimeout = time.Minute
+	// DefaultCallTimeout is how long one call to an MCP server may take, unless the server's timeout says otherwise.
+	DefaultCallTimeout = 5 * time.Minute
+	// MaxBackoff is the longest pause before an MCP server that keeps failing is tried again.
+	MaxBackoff = time.Minute
+	// MaxOfferedTools is the most MCP tools that go into each request to the model. With more, all load on demand.
+	MaxOfferedTools = 16
+	// MaxOfferedBytes is the most that those tools may add to a request. With more, all load on demand.
+	MaxOfferedBytes = 16 << 10
+	// MaxTools is the most tools that one MCP server may have.
+	MaxTools = 1000
+	// MaxSchemaBytes is the size of the largest schema of an MCP tool. A tool with a larger one is left out.
+	MaxSchemaBytes = 64 << 10
+	// MaxReplyBytes is the size of the largest message from an MCP server.
+	MaxReplyBytes = 16 << 20
+	// MaxAttached is the most MCP servers that an editor may give one session.
+	MaxAttached = 64
+)
