@@ -1,0 +1,92 @@
+package acp
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"connectrpc.com/connect"
+	sdk "github.com/coder/acp-go-sdk"
+
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/client"
+	"github.com/palyra/palyra/pkg/output"
+)
+
+// The ids of the answers.
+const (
+	allowOnce    = "allow_once"
+	allowSession = "allow_session"
+	allowAlways  = "allow_always"
+	rejectOnce   = "reject_once"
+)
+
+// ask puts the question that the run waits on, if any, to the editor. The run is
+// followed meanwhile, so another client's answer also lets it go on; withdraw
+// then takes the question back.
+func (v *view) ask(ctx context.Context) (withdraw context.CancelFunc) {
+	ctx, withdraw = context.WithCancel(ctx)
+	if q := v.question; q != nil && v.status.GetState() == v1.RunState_RUN_STATE_WAITING_APPROVAL {
+		run := v.status.Id
+		go func() {
+			if err := v.s.settle(ctx, run, q); err != nil && ctx.Err() == nil && !v.s.leaving() {
+				v.s.note(fmt.Sprintf("The approval was not answered: %s. Answer it with `palyra approvals allow %s`, or cancel.", client.Message(err), q.ApprovalId.GetUlid()))
+			}
+		}()
+	}
+	return withdraw
+}
+
+// settle asks the editor, and makes its answer the daemon's decision.
+func (s *session) settle(ctx context.Context, run *v1.CanonicalId, q *v1.ToolApprovalRequest) error {
+	found, err := s.client.Approvals().GetApproval(ctx, &v1.GetApprovalRequest{ApprovalId: q.ApprovalId})
+	if err == nil && found.Approval.State != v1.ApprovalState_APPROVAL_STATE_PENDING {
+		return nil
+	}
+	res, err := s.editor.RequestPermission(ctx, permissionRequest(s.id, q))
+	if err != nil {
+		return err
+	}
+	if res.Outcome.Selected == nil { // the editor has cancelled the turn
+		return s.abort(run)
+	}
+	answer := &v1.ToolApprovalResponse{ApprovalId: q.ApprovalId, Allow: true}
+	switch res.Outcome.Selected.OptionId {
+	case allowOnce:
+	case allowSession:
+		answer.Scope = v1.GrantScope_GRANT_SCOPE_SESSION
+	case allowAlways:
+		answer.Scope = v1.GrantScope_GRANT_SCOPE_WORKSPACE
+	default:
+		answer.Allow = false
+	}
+	if _, err = s.client.Approvals().DecideApproval(ctx, answer); connect.CodeOf(err) == connect.CodeFailedPrecondition {
+		return nil // another client was first
+	}
+	return err
+}
+
+func permissionRequest(id sdk.SessionId, q *v1.ToolApprovalRequest) sdk.RequestPermissionRequest {
+	c := describe(q.Proposal)
+	why := fmt.Sprintf("%s (%s risk)", q.Reason, output.Word(q.Risk))
+	options := []sdk.PermissionOption{{OptionId: allowOnce, Name: "Allow once", Kind: sdk.PermissionOptionKindAllowOnce}}
+	if len(q.GrantRules) > 0 {
+		why += "\nA lasting grant would save: " + strings.Join(q.GrantRules, "; ")
+		options = append(options,
+			sdk.PermissionOption{OptionId: allowSession, Name: "Allow for this session", Kind: sdk.PermissionOptionKindAllowAlways},
+			sdk.PermissionOption{OptionId: allowAlways, Name: "Always allow in this workspace", Kind: sdk.PermissionOptionKindAllowAlways})
+	}
+	if q.Proposal.GetCommand() == "" && len(c.Locations) == 0 { // the title does not say it all
+		why += "\n" + string(c.RawInput)
+	}
+	call := sdk.ToolCallUpdate{
+		ToolCallId: c.ToolCallId, Title: sdk.PatchSet(c.Title), Kind: sdk.PatchSet(c.Kind), Status: sdk.PatchSet(c.Status),
+		Locations: sdk.PatchSet(c.Locations), Content: sdk.PatchSet(append(c.Content, verbatim(why))),
+	}
+	if c.RawInput != nil {
+		call.RawInput = sdk.PatchSet(c.RawInput)
+	}
+	return sdk.RequestPermissionRequest{
+		SessionId: id, ToolCall: call, Options: append(options, sdk.PermissionOption{OptionId: rejectOnce, Name: "Deny", Kind: sdk.PermissionOptionKindRejectOnce}),
+	}
+}
