@@ -29,7 +29,11 @@ func (v *view) ask(ctx context.Context) (withdraw context.CancelFunc) {
 	if q := v.question; q != nil && v.status.GetState() == v1.RunState_RUN_STATE_WAITING_APPROVAL {
 		run := v.status.Id
 		go func() {
-			if err := v.s.settle(ctx, run, q); err != nil && ctx.Err() == nil && !v.s.leaving() {
+			cancelled, err := v.s.settle(ctx, q)
+			if cancelled && !v.prompts { // the question of a run that is only watched stays for others
+				err = v.s.abort(run)
+			}
+			if err != nil && ctx.Err() == nil && !v.s.leaving() {
 				v.s.note(fmt.Sprintf("The approval was not answered: %s. Answer it with `palyra approvals allow %s`, or cancel.", client.Message(err), q.ApprovalId.GetUlid()))
 			}
 		}()
@@ -38,17 +42,17 @@ func (v *view) ask(ctx context.Context) (withdraw context.CancelFunc) {
 }
 
 // settle asks the editor, and makes its answer the daemon's decision.
-func (s *session) settle(ctx context.Context, run *v1.CanonicalId, q *v1.ToolApprovalRequest) error {
+func (s *session) settle(ctx context.Context, q *v1.ToolApprovalRequest) (cancelled bool, _ error) {
 	found, err := s.client.Approvals().GetApproval(ctx, &v1.GetApprovalRequest{ApprovalId: q.ApprovalId})
 	if err == nil && found.Approval.State != v1.ApprovalState_APPROVAL_STATE_PENDING {
-		return nil
+		return false, nil
 	}
 	res, err := s.editor.RequestPermission(ctx, permissionRequest(s.id, q))
 	if err != nil {
-		return err
+		return false, err
 	}
-	if res.Outcome.Selected == nil { // the editor has cancelled the turn
-		return s.abort(run)
+	if res.Outcome.Selected == nil {
+		return true, nil
 	}
 	answer := &v1.ToolApprovalResponse{ApprovalId: q.ApprovalId, Allow: true}
 	switch res.Outcome.Selected.OptionId {
@@ -61,9 +65,9 @@ func (s *session) settle(ctx context.Context, run *v1.CanonicalId, q *v1.ToolApp
 		answer.Allow = false
 	}
 	if _, err = s.client.Approvals().DecideApproval(ctx, answer); connect.CodeOf(err) == connect.CodeFailedPrecondition {
-		return nil // another client was first
+		return false, nil // another client was first
 	}
-	return err
+	return false, err
 }
 
 func permissionRequest(id sdk.SessionId, q *v1.ToolApprovalRequest) sdk.RequestPermissionRequest {

@@ -12,6 +12,7 @@ import (
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/chat"
+	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/page"
 )
@@ -141,7 +142,10 @@ func (s *session) replay(ctx context.Context) (active *v1.CanonicalId, _ error) 
 	}
 	v, _ := s.claim(active, true)
 	defer s.release(active, v)
-	return active, v.catchUp(ctx, active)
+	if err := v.catchUp(ctx, active); err != nil || client.Ended(v.status.GetState()) {
+		return nil, err
+	}
+	return active, nil
 }
 
 // ListSessions lists the sessions of every client, the latest used first.
@@ -159,13 +163,16 @@ func (a *agent) ListSessions(ctx context.Context, req sdk.ListSessionsRequest) (
 	return list, refusal(err)
 }
 
-// CloseSession cancels a session's work and stops its servers. The session itself stays.
+// CloseSession cancels the editor's prompt and stops its servers. The session
+// stays, and so does a run that the editor was only watching.
 func (a *agent) CloseSession(_ context.Context, req sdk.CloseSessionRequest) (sdk.CloseSessionResponse, error) {
 	s, err := a.session(req.SessionId)
 	if err != nil {
 		return sdk.CloseSessionResponse{}, err
 	}
-	s.cancel()
+	s.state.Lock()
+	s.interrupt()
+	s.state.Unlock()
 	s.turn.Lock() // the prompt has been aborted once it lets go
 	defer s.turn.Unlock()
 	s.close()

@@ -60,7 +60,7 @@ func (s MCPServer) Check(name string) error {
 	for _, names := range []map[string]string{s.Env, s.Headers} {
 		for name := range names {
 			if name == "" || strings.ContainsAny(name, "=: \r\n\x00") {
-				return errors.New("a name in env or headers is empty, or has a space, = or :")
+				return errors.New("a name in env or headers is empty, or has a space, a colon or an equals sign")
 			}
 		}
 	}

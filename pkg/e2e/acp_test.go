@@ -125,6 +125,9 @@ func TestEditorsQuestionIsAnsweredElsewhereOrAfterALoad(t *testing.T) {
 	again := startEditor(t, h)
 	again.open("load", e.session)
 	contains(t, "the replay", again.updates("user_message_chunk", "content.text"), "write b.txt")
+	again.question()
+	again.call("session/close", fmt.Sprintf(`{"sessionId":%q}`, e.session)) // which stops no run that it only watches
+	again.open("load", e.session)
 	again.answer(again.question(), "allow_once")
 	again.turn("hi")
 	if got := h.Read("a.txt") + h.Read("never.txt") + h.Read("b.txt"); got != "new\nwritten\n" {

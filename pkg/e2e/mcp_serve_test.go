@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/mcp"
 	"github.com/palyra/palyra/pkg/model/modeltest"
 	pt "github.com/palyra/palyra/pkg/palyratest"
 )
@@ -125,6 +126,7 @@ func TestMCPCancelAbortsARunButLeavingDoesNot(t *testing.T) {
 	}
 	cancelled := begin()
 	p.notify("notifications/cancelled", fmt.Sprintf(`{"requestId":"r%d"}`, p.id))
+	p.await("id", fmt.Sprint("r", p.id)) // or it would count as pending for ever
 	contains(t, "the cancelled run", p.tool("run_wait", `{"run_id":%q}`, cancelled).Raw, `"state":"aborted"`)
 	long := p.tool("session_prompt", `{"prompt":"hold","wait_seconds":0}`)
 	contains(t, "a long run", long.Raw, "run_wait")
@@ -134,6 +136,14 @@ func TestMCPCancelAbortsARunButLeavingDoesNot(t *testing.T) {
 	p.leave()
 	close(hold)
 	contains(t, "the run that was left", startMCP(t, h).tool("run_wait", `{"run_id":%q}`, left).Raw, `"state":"done"`, "Holding.")
+}
+
+func TestMCPExportPastItsLimitNamesTheOtherWay(t *testing.T) {
+	t.Parallel()
+	h, _ := pt.WithModel(t, modeltest.ByStep(modeltest.Turn{Text: strings.Repeat("word ", mcp.MaxExportBytes/5+1), Deltas: 64}))
+	h.OK("agent", "run", "--session-key", "long", "--prompt", "hi")
+	got := startMCP(t, h).call("tools/call", `{"name":"session_export","arguments":{"session":"long"}}`)
+	contains(t, "the refusal", got.Raw, "MaxExportBytes", "session_transcript_read")
 }
 
 // serveMCPOverHTTP returns the URL of `mcp serve --http`.

@@ -57,7 +57,7 @@ func (s *server) send(ctx context.Context, name string, input json.RawMessage) (
 	}
 	if !alive(ctx, l) {
 		err = fmt.Errorf("%w; the connection is lost, and the next call makes another", err)
-		_ = s.lose(l, err, 0)
+		_ = s.lose(l, err)
 		s.drop(l)
 	}
 	return nil, err

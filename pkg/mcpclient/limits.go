@@ -5,6 +5,9 @@ import "time"
 const (
 	// StartTimeout is how long an MCP server has to start and list its tools.
 	StartTimeout = time.Minute
+	// SearchWait is how long a search for tools, or an editor's prompt, waits for an MCP server that is starting.
+	// The server goes on starting, and a later search finds its tools.
+	SearchWait = 20 * time.Second
 	// DefaultCallTimeout is how long one call to an MCP server may take, unless the server's timeout says otherwise.
 	DefaultCallTimeout = 5 * time.Minute
 	// MaxBackoff is the longest pause before an MCP server that keeps failing is tried again.

@@ -103,6 +103,23 @@ func TestHeadersDoNotFollowARedirect(t *testing.T) {
 	wantAnswer(t, serve(t, http.RedirectHandler(other.URL, http.StatusTemporaryRedirect), ""), "{}", "redirects")
 }
 
+// Pitfall 28.
+func TestServerThatNeverAnswersHoldsUpNoSearch(t *testing.T) {
+	t.Parallel()
+	good := serve(t, sdk.NewStreamableHTTPHandler(remoteServer(1, "", nil), nil), "")
+	silent := good.pool.newServer("silent", config.MCPServer{Command: "/bin/sh", Args: []string{"-c", "while read line; do :; done"}})
+	silent.mu.Lock()
+	if err := silent.start(false); err != nil {
+		t.Fatal(err)
+	}
+	silent.link.began = time.Now().Add(-SearchWait)
+	silent.mu.Unlock()
+	good.pool.attachments = []*attachment{{servers: []*server{good, silent}}}
+	if found := good.pool.Tools().Find(t.Context(), &tool.Env{}); len(found) != 1 || silent.status().Error != "" {
+		t.Errorf("found %d tools; the silent server, which should still be starting, is %v", len(found), silent.status())
+	}
+}
+
 func TestSlowCallTimesOut(t *testing.T) {
 	t.Parallel()
 	s := serve(t, sdk.NewStreamableHTTPHandler(remoteServer(1, "", nil), nil), "")

@@ -45,6 +45,7 @@ type link struct {
 	err     error
 	stop    context.CancelCauseFunc
 	ended   chan struct{}
+	began   time.Time
 	used    bool // by more than a check; guarded by server.mu
 }
 
@@ -75,6 +76,21 @@ func (s *server) connect(ctx context.Context, check bool) (*link, error) {
 	}
 }
 
+// searchDeadline is until when a search waits for s to start. One that has
+// failed before, or has had its time, holds up the others no longer.
+func (s *server) searchDeadline() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	began := time.Now()
+	if s.link != nil {
+		began = s.link.began
+	}
+	if s.failures > 0 {
+		return began.Add(SearchWait / 10)
+	}
+	return began.Add(SearchWait)
+}
+
 // start needs s.mu.
 func (s *server) start(now bool) error {
 	if s.ctx.Err() != nil {
@@ -84,7 +100,7 @@ func (s *server) start(now bool) error {
 		return fmt.Errorf("%w; it can be tried again in %s", s.failure, wait.Truncate(time.Second)+time.Second)
 	}
 	ctx, stop := context.WithCancelCause(s.ctx)
-	l := &link{ready: make(chan struct{}), ended: make(chan struct{}), stop: stop}
+	l := &link{ready: make(chan struct{}), ended: make(chan struct{}), stop: stop, began: time.Now()}
 	s.link = l
 	s.pool.links.Go(func() { s.live(ctx, l) })
 	return nil
@@ -105,7 +121,7 @@ func (s *server) live(ctx context.Context, l *link) {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		l.err = s.lose(l, err, 0)
+		l.err = s.lose(l, err)
 		close(l.ready)
 		return
 	}
@@ -114,7 +130,7 @@ func (s *server) live(ctx context.Context, l *link) {
 	s.mu.Unlock()
 	close(l.ready)
 
-	began, gone := time.Now(), make(chan error, 1)
+	gone := make(chan error, 1)
 	go func() { gone <- c.session.Wait() }()
 	for {
 		select {
@@ -123,7 +139,7 @@ func (s *server) live(ctx context.Context, l *link) {
 				s.pool.c.Log.Warn("an MCP server's new tools could not be listed", "server", s.name, "error", err)
 			}
 		case err := <-gone:
-			_ = s.lose(l, c.explain(err), time.Since(began))
+			_ = s.lose(l, c.explain(err))
 			return
 		case <-ctx.Done():
 			s.drop(l)
@@ -143,14 +159,14 @@ func (s *server) drop(l *link) {
 }
 
 // lose records why a link failed, and returns that without secrets.
-func (s *server) lose(l *link, cause error, ran time.Duration) error {
+func (s *server) lose(l *link, cause error) error {
 	err := errors.New(text.Line(s.pool.c.Redactor.String(cause.Error()), 1000))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.link != l {
 		return err
 	}
-	if ran > steadyAfter {
+	if l.session != nil && time.Since(l.began) > steadyAfter {
 		s.failures = 0
 	}
 	s.link, s.failure, s.retryAt = nil, err, time.Now().Add(backoff(s.failures))

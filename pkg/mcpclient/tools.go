@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -48,7 +49,11 @@ func meet(ctx context.Context, servers []*server) {
 	var all sync.WaitGroup
 	for _, s := range servers {
 		if _, known := s.snapshot(); !known && !s.entry.Disabled {
-			all.Go(func() { _, _ = s.connect(ctx, false) })
+			all.Go(func() {
+				ctx, cancel := context.WithDeadline(ctx, s.searchDeadline())
+				defer cancel()
+				_, _ = s.connect(ctx, false)
+			})
 		}
 	}
 	all.Wait()
@@ -107,7 +112,7 @@ func index(servers []*server) tool.Tool {
 			result := tool.Result{Text: "find_tools shows a tool's arguments, and call_tool calls it."}
 			for _, s := range servers {
 				status := s.status()
-				fmt.Fprintf(out, "%s: %s\n", s.name, strings.Join(status.Tools, ", "))
+				fmt.Fprintf(out, "%s: %s\n", s.name, cmp.Or(strings.Join(status.Tools, ", "), "no tools yet"))
 				if status.Error != "" {
 					fmt.Fprintf(out, "%s failed: %s\n", s.name, status.Error)
 					result.Untrusted = result.Untrusted || !s.entry.Trusted
