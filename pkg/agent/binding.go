@@ -27,12 +27,6 @@ func Unbind(tx *store.Tx, session ids.ID, channel v1.Channel) (int64, error) {
 	return tx.Exec("DELETE FROM agent_bindings WHERE session = ?1 AND (?2 = 0 OR channel = ?2)", session, channel)
 }
 
-// UnbindAll removes every binding to an agent.
-func UnbindAll(tx *store.Tx, key string) error {
-	_, err := tx.Exec("DELETE FROM agent_bindings WHERE agent = ?", key)
-	return err
-}
-
 // Bindings returns a principal's bindings, or everyone's for "", newest first.
 func Bindings(ctx context.Context, q store.Querier, principal string) ([]*v1.AgentBinding, error) {
 	return store.All(ctx, q, func(row store.Scanner) (*v1.AgentBinding, error) {

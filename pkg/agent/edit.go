@@ -113,13 +113,13 @@ func (r *Registry) edit(name string, change func(*tomlfile.Document, *v1.AgentRe
 	return r.Get(a.Key)
 }
 
-// Delete removes an agent, and returns its key.
-func (r *Registry) Delete(name string) (string, error) {
+// Delete removes an agent. Its bindings stay, and stop their sessions until a person removes them.
+func (r *Registry) Delete(name string) error {
 	a, err := r.Get(name)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return a.Key, r.file.Edit(func(d *tomlfile.Document) error {
+	return r.file.Edit(func(d *tomlfile.Document) error {
 		if a.Default {
 			d.Delete([]string{"default"})
 		}

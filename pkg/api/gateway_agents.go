@@ -31,12 +31,8 @@ func (g *Gateway) UpdateAgent(_ context.Context, req *v1.UpdateAgentRequest) (*v
 	return &v1.UpdateAgentResponse{Agent: a}, err
 }
 
-func (g *Gateway) DeleteAgent(ctx context.Context, req *v1.DeleteAgentRequest) (*v1.DeleteAgentResponse, error) {
-	key, err := g.Runs.Agents.Delete(req.Agent)
-	if err != nil {
-		return nil, err
-	}
-	return &v1.DeleteAgentResponse{}, g.Runs.DB.Write(ctx, store.Synced, func(tx *store.Tx) error { return agent.UnbindAll(tx, key) })
+func (g *Gateway) DeleteAgent(_ context.Context, req *v1.DeleteAgentRequest) (*v1.DeleteAgentResponse, error) {
+	return &v1.DeleteAgentResponse{}, g.Runs.Agents.Delete(req.Agent)
 }
 
 func (g *Gateway) SetDefaultAgent(_ context.Context, req *v1.SetDefaultAgentRequest) (*v1.SetDefaultAgentResponse, error) {

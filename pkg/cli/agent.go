@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"connectrpc.com/connect"
 	"github.com/urfave/cli/v3"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
@@ -81,11 +82,19 @@ func (c *call) placeRequest(ctx context.Context) (*v1.RunRequest, error) {
 	if name := c.String("session-id"); name != "" {
 		found, err := c.client.Sessions().GetSession(ctx, &v1.GetSessionRequest{Session: name})
 		if err != nil {
-			return nil, err
+			return nil, asMisuse(err)
 		}
 		req.SessionId = found.Session.Id
 	}
 	return req, nil
+}
+
+// asMisuse makes a flag that names nothing a mistake in the command.
+func asMisuse(err error) error {
+	if connect.CodeOf(err) == connect.CodeNotFound {
+		return fault.Invalid("%s", client.Message(err))
+	}
+	return err
 }
 
 func runAgent(ctx context.Context, c *call) error {
@@ -150,7 +159,7 @@ func (c *call) runRequest(ctx context.Context) (*v1.RunRequest, error) {
 	if req.Agent != "" && !c.IsSet("workspace") {
 		found, err := c.client.Gateway().GetAgent(ctx, &v1.GetAgentRequest{Agent: req.Agent})
 		if err != nil {
-			return nil, fault.Invalid("%s", client.Message(err))
+			return nil, asMisuse(err)
 		}
 		if roots := found.Agent.WorkspaceRoots; len(roots) > 0 && !inside(roots, req.Workspace) {
 			req.Workspace = roots[0]

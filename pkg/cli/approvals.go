@@ -170,7 +170,7 @@ func exportApprovals(ctx context.Context, c *call) error {
 
 func policyCommand() *cli.Command {
 	return group("policy", "See what the rules allow",
-		command("explain", "[COMMAND...]", "Say what a shell command, or a call to another tool, would get, and why", explainPolicy,
+		command("explain", "[COMMAND...]", "Say what a shell command in quotes, or a call to another tool, would get, and why", explainPolicy,
 			&cli.StringFlag{Name: "tool", Value: "shell", Usage: "the tool's `NAME`"},
 			&cli.StringFlag{Name: "input", Usage: "the tool's arguments, as `JSON`"},
 			&cli.StringFlag{Name: "session", Usage: "count this `SESSION`'s workspace, grants and history"},

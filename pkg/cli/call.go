@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -41,7 +42,14 @@ func Local(least, most int, run func(context.Context, *cli.Command, *output.Prin
 		case cmd.NArg() < least:
 			return misuse(cmd, "this needs "+cmd.ArgsUsage)
 		}
-		return run(ctx, cmd, output.New(output.Format(strings.ToLower(cmd.String("output")))))
+		// An unset variable must not turn into the default, such as a new session or the last turn.
+		for _, name := range []string{"session-id", "session-key", "to", "from"} {
+			if cmd.IsSet(name) && cmd.Value(name) == "" {
+				return misuse(cmd, "--"+name+" is empty")
+			}
+		}
+		p := output.New(output.Format(strings.ToLower(cmd.String("output"))))
+		return cmp.Or(run(ctx, cmd, p), p.Out.Err())
 	}
 }
 

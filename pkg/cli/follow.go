@@ -14,6 +14,8 @@ import (
 // abortPatience is how long Ctrl-C waits for the run to end.
 const abortPatience = 40 * time.Second
 
+const queueInterval = time.Second
+
 // follower shows one run as it goes, and takes the answers to its questions.
 type follower struct {
 	*call
@@ -24,6 +26,7 @@ type follower struct {
 	question *v1.ToolApprovalRequest
 	lines    <-chan string    // set while a person is being asked
 	timeout  <-chan time.Time // set while the run is parked and nobody is
+	recheck  <-chan time.Time // set while it is queued
 }
 
 type followed struct {
@@ -60,6 +63,8 @@ func (c *call) follow(ctx context.Context, run *v1.Run, began time.Time, own boo
 		case line, open := <-f.lines:
 			tookLine()
 			f.answer(watching, line, open)
+		case <-f.recheck:
+			f.checkQueue(watching)
 		case <-f.timeout:
 			return f.finish(watching, began, nil)
 		case <-interrupted:
@@ -88,7 +93,7 @@ func (f *follower) take(ctx context.Context, e *v1.RunStreamEvent) error {
 		if f.run = status; f.lines != nil {
 			f.p.Err.Print(output.Plain, "\n") // someone else answered
 		}
-		f.lines, f.timeout = nil, nil
+		f.lines, f.timeout, f.recheck = nil, nil, nil
 	}
 	if f.p.Format == output.NDJSON {
 		if err := f.p.Record(e, nil); err != nil {
@@ -114,12 +119,24 @@ func (f *follower) take(ctx context.Context, e *v1.RunStreamEvent) error {
 		f.wait(status.Message)
 	case v1.RunState_RUN_STATE_QUEUED:
 		f.p.Err.Linef(output.Dim, "%s", status.Message)
-		found, err := f.client.Sessions().GetSession(ctx, &v1.GetSessionRequest{Session: status.SessionId.GetUlid()})
-		if state := found.GetSession().GetState(); err == nil && !f.canAsk() && (state == v1.RunState_RUN_STATE_WAITING_APPROVAL || state == v1.RunState_RUN_STATE_PARKED) {
-			f.timeout = time.After(f.Duration("approval-timeout"))
-		}
+		f.checkQueue(ctx)
 	}
 	return nil
+}
+
+// checkQueue starts the wait for a person once the run's queue needs one, and looks again soon.
+func (f *follower) checkQueue(ctx context.Context) {
+	f.recheck = time.After(queueInterval)
+	found, err := f.client.Sessions().GetSession(ctx, &v1.GetSessionRequest{Session: f.run.SessionId.GetUlid()})
+	s := found.GetSession()
+	switch parked := s.GetState() == v1.RunState_RUN_STATE_WAITING_APPROVAL || s.GetState() == v1.RunState_RUN_STATE_PARKED; {
+	case err != nil || !parked && !s.QueuePaused:
+		f.timeout = nil
+	case f.timeout == nil && parked:
+		f.wait(fmt.Sprintf("the run ahead is parked; `palyra sessions watch %s` shows why", s.Id.GetUlid()))
+	case f.timeout == nil:
+		f.wait(fmt.Sprintf("the queue is paused; run `palyra sessions queue resume %s`", s.Id.GetUlid()))
+	}
 }
 
 func (f *follower) wait(message string) {

@@ -159,12 +159,16 @@ func watchSession(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
+	var last *v1.Run
 	for _, run := range res.Runs {
-		if run.StartTime != nil {
-			return c.follow(ctx, run, run.StartTime.AsTime(), false)
+		if run.StartTime.AsTime().After(last.GetStartTime().AsTime()) {
+			last = run
 		}
 	}
-	return fault.State("no run has started in the session yet")
+	if last == nil {
+		return fault.State("no run has started in the session yet")
+	}
+	return c.follow(ctx, last, last.StartTime.AsTime(), false)
 }
 
 func abortSession(ctx context.Context, c *call) error {

@@ -36,7 +36,7 @@ func undoCommands() []*cli.Command {
 			command("create", "SESSION [LABEL...]", "Mark the present conversation and files", createCheckpoint, &cli.StringFlag{Name: "label", Usage: "the checkpoint's `LABEL`"}),
 			command("list", "SESSION", "List checkpoints, newest first", listCheckpoints, limitFlag()),
 			command("diff", "SESSION [CHECKPOINT]", "Show what the session changed since a checkpoint, or since it began", diffCheckpoint),
-			command("restore", "SESSION CHECKPOINT", "Roll back to a checkpoint", func(ctx context.Context, c *call) error { return c.rollback(ctx, c.arg(1)) }, rollbackFlags()...)),
+			command("restore", "SESSION CHECKPOINT", "Roll back to a checkpoint", restoreCheckpoint, rollbackFlags()...)),
 		command("rollback", "SESSION", "Undo the last turn, conversation and files, after showing the changes",
 			func(ctx context.Context, c *call) error { return c.rollback(ctx, c.String("to")) },
 			append(rollbackFlags(), &cli.StringFlag{Name: "to", Usage: "go back to this `CHECKPOINT` instead"})...),
@@ -155,6 +155,13 @@ func diffCheckpoint(ctx context.Context, c *call) error {
 			c.p.Err.Linef(output.Dim, "The session has changed no files since then.")
 		}
 	})
+}
+
+func restoreCheckpoint(ctx context.Context, c *call) error {
+	if c.arg(1) == "" {
+		return misuse(c.Command, "the checkpoint is empty")
+	}
+	return c.rollback(ctx, c.arg(1))
 }
 
 func (c *call) rollback(ctx context.Context, checkpoint string) error {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/gen/go/palyra/v1/palyrav1connect"
 	"github.com/palyra/palyra/pkg/agent"
 	"github.com/palyra/palyra/pkg/api"
@@ -61,6 +62,11 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 			Protected: own, Workspace: checkpoints, Secret: d.vault.Secret,
 		},
 		Tools: []tool.Source{tool.Fixed(d.coreTools...)},
+		OnStatus: []func(*v1.Run){func(r *v1.Run) {
+			if r.State == v1.RunState_RUN_STATE_ABORTED {
+				go commands.EndRun(ids.Of(r.Id))
+			}
+		}},
 		OnDelete: []func(context.Context, ids.ID) error{
 			func(_ context.Context, id ids.ID) error { commands.EndSession(id); return nil },
 			checkpoints.DeleteSession,
@@ -81,7 +87,7 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 		Runs: d.runs, URL: d.url, Started: started, Stop: stop,
 		Idle: func() bool { return d.runs.Active() == 0 && d.api.InFlight() <= 1 },
 	}, d.api.Options()...))
-	d.api.Mount(palyrav1connect.NewSessionServiceHandler(&api.Sessions{Runs: d.runs, Undo: undo.Service{Runs: d.runs}}, d.api.Options()...))
+	d.api.Mount(palyrav1connect.NewSessionServiceHandler(&api.Sessions{Runs: d.runs, Undo: undo.Service{Runs: d.runs, EndJobs: commands.EndRun}}, d.api.Options()...))
 	d.api.Mount(palyrav1connect.NewApprovalsServiceHandler(&api.Approvals{Runs: d.runs}, d.api.Options()...))
 
 	// A daemon that cannot finish this, as with a locked vault, is still of use.

@@ -265,7 +265,7 @@ func TestLimitsStopARunWithExit5(t *testing.T) {
 		}
 	}
 	calls(5, "run.MaxRepeats", "circle")
-	calls(1, "needs continuing", "long")
+	calls(1, "--approval-mode deny continue", "long", "--approval-mode", "deny")
 	calls(4, "needs continuing", "endless", "--auto-resume", "on-continuation")
 	if r := pt.Get[v1.RunResponse](h, "agent", "run", "long", "--auto-resume", "on-continuation"); r.Text != "more more end" {
 		t.Errorf("got %q", r.Text)
@@ -333,4 +333,59 @@ func TestLiveModel(t *testing.T) {
 	if r.Code != 0 && r.Code != 5 || strings.TrimSpace(answer) == "" { // so small a model may ramble to its limit
 		t.Error(r)
 	}
+}
+
+// Pitfall 2.
+func TestTheModelsOwnRejectedMessageIsLeftOut(t *testing.T) {
+	t.Parallel()
+	h, server := pt.WithModel(t, func(r modeltest.Request) modeltest.Turn {
+		if bytes.Contains(r.Body, []byte("POISON")) {
+			return modeltest.Turn{Status: http.StatusBadRequest, Message: "not accepted"}
+		}
+		return modeltest.ByStep(modeltest.Turn{Text: "POISON", Calls: pt.Shell("echo innocent").Calls}, pt.Say("fine"))(r)
+	})
+	h.Fails(0, "rejected a message of the model", "agent", "run", "go")
+	contains(t, "the result beside it", lastResult(server), "innocent")
+}
+
+// Pitfall 19.
+func TestAnAbortOrARollbackEndsTheJobsOfItsTurn(t *testing.T) {
+	t.Parallel()
+	h, server := pt.WithModel(t, func(r modeltest.Request) modeltest.Turn {
+		switch {
+		case r.Step == 0 && r.LastUserText == "list":
+			return pt.Call("shell_jobs", "action", "list")
+		case r.Step == 0:
+			return modeltest.Turn{Calls: []modeltest.Call{{Name: "shell", Input: `{"command":"sleep 600","background":true}`}}}
+		case r.LastUserText == "hang":
+			return modeltest.Turn{Hold: make(chan struct{})}
+		}
+		return pt.Say("ok")
+	})
+	hasJob := func() bool { h.OK(in("k", "list")...); return strings.Contains(lastResult(server), "sleep 600") }
+	h.OK(in("k", "--detach", "hang")...)
+	pt.Eventually(t, "the job", func() bool { return len(server.Requests()) == 2 })
+	h.OK("sessions", "abort", "k")
+	pt.Eventually(t, "the aborted run's job to end", func() bool { return !hasJob() })
+
+	h.OK("sessions", "checkpoint", "create", "k", "before")
+	if h.OK(in("k", "start")...); !hasJob() {
+		t.Fatal("a job did not outlive its run")
+	}
+	h.Fails(2, "--to is empty", "sessions", "rollback", "k", "--to", "", "--yes")
+	if contains(t, "the rollback", h.OK("sessions", "rollback", "k", "--to", "before", "--yes"), "background job"); hasJob() {
+		t.Error("the job outlived the rollback")
+	}
+}
+
+// Pitfall 16.
+func TestASearchShowsNoPieceOfASecret(t *testing.T) {
+	t.Parallel()
+	const first, second = "zq-first-line-of-it-1", "zq-second-line-of-it-2"
+	h, server := pt.WithModel(t, modeltest.ByStep(pt.Call("search_files", "pattern", "first|needle"), pt.Say("ok")))
+	h.Pipe(first+"\n"+second, "vault", "put", "LINES")
+	h.Write("a.txt", first+"\n"+second+"\nneedle"+strings.Repeat(".", 380)+second+"\n")
+	h.OK("agent", "run", "go")
+	contains(t, "the hits", lastResult(server), "a.txt:1:", "a.txt:3:")
+	lacks(t, "the hits", lastResult(server), "zq-")
 }

@@ -131,6 +131,14 @@ func TestTheQueueIsDurableAndCanBeSteeredOrInterrupted(t *testing.T) {
 	if queue := pt.List[v1.Run](h, "sessions", "queue", "list", "k"); len(queue) != 1 || queue[0].Title != "second" {
 		t.Fatalf("the paused queue is %v", queue)
 	}
+	h.OK("sessions", "queue", "drain", "k")
+	h.OK("sessions", "queue", "resume", "k")
+	if h.OK("sessions", "retry", "k"); said(lastRequest(server)) != "first\n\nsteer" {
+		t.Errorf("a retry of a steered run sent %q", said(lastRequest(server)))
+	}
+	contains(t, "the checkpoints", h.OK("sessions", "checkpoint", "list", "k"), "before a retry")
+	h.OK("sessions", "queue", "pause", "k")
+	h.Fails(4, "the queue is paused", in("k", "second", "--approval-timeout", "1ms")...)
 	h.OK("sessions", "queue", "resume", "k")
 
 	stuck := h.Start(in("k", "stuck")...)

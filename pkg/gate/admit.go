@@ -95,7 +95,7 @@ func (g *Gate) admit(ctx context.Context, s *Scope, pending *history.Call) (*adm
 
 func (g *Gate) env(s *Scope, call ids.ID) *tool.Env {
 	env := s.Env
-	env.Call, env.Unmask = call, g.Redactor.Unmask
+	env.Call, env.Mask, env.Unmask = call, g.Redactor.String, g.Redactor.Unmask
 	env.Hidden = policy.Hidden(policy.FromConfig(g.Config().Policy), s.Mode, env.Roots, g.Protected...)
 	return &env
 }

@@ -49,6 +49,7 @@ type Stream struct {
 	Raw      io.Writer
 	Terminal bool
 	color    bool
+	failed   error
 }
 
 func newStream(f *os.File) *Stream {
@@ -62,8 +63,13 @@ func (s *Stream) Print(style Style, what string) {
 		line := strings.TrimRight(what, "\n")
 		what = "\x1b[" + string(style) + "m" + line + "\x1b[0m" + what[len(line):]
 	}
-	_, _ = io.WriteString(s.Raw, what)
+	if _, err := io.WriteString(s.Raw, what); s.failed == nil {
+		s.failed = err
+	}
 }
+
+// Err returns the first failure to print, as on a full disk.
+func (s *Stream) Err() error { return s.failed }
 
 // Linef writes a line in a style.
 func (s *Stream) Linef(style Style, format string, args ...any) {

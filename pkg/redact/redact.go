@@ -8,6 +8,7 @@
 package redact
 
 import (
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,6 +29,18 @@ func New() *Redactor { return &Redactor{values: map[string]string{}} }
 // Add has value masked from now on, in open streams too. A value keeps the
 // first name that it was given. One under MinValueBytes is not masked.
 func (r *Redactor) Add(name, value string) {
+	r.add(name, value)
+	// A search or a diff shows single lines, so each long line of a value is one too.
+	if lines := strings.Split(strings.TrimSpace(value), "\n"); len(lines) > 1 {
+		for i, line := range lines {
+			if line = strings.TrimSpace(line); len(line) >= 2*MinValueBytes && !strings.HasPrefix(line, "-----") {
+				r.add(name+"-line"+strconv.Itoa(i+1), line)
+			}
+		}
+	}
+}
+
+func (r *Redactor) add(name, value string) {
 	if len(value) < MinValueBytes {
 		return
 	}

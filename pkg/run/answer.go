@@ -11,14 +11,13 @@ import (
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/gate"
 	"github.com/palyra/palyra/pkg/model"
-	"github.com/palyra/palyra/pkg/text"
 )
 
 const (
 	// The conversation is compacted when it fills this share of the model's window.
 	compactAt = 0.85
 	// maxMends bounds the compactions and exclusions tried for one answer.
-	maxMends = 4
+	maxMends = 6
 )
 
 // answer gets the model's next message into the conversation. Where the
@@ -30,6 +29,7 @@ func (l *loop) answer(ctx context.Context) error {
 	}
 	var trial []*v1.Exclusion
 	var firstRefusal error
+	var guesses [][]*v1.Exclusion // what is left to try when the provider names nothing
 	window := l.route.Info().ContextWindow
 	for mends := 0; ; mends++ {
 		if err := l.m.checkBudget(ctx, l.row); err != nil {
@@ -64,11 +64,18 @@ func (l *loop) answer(ctx context.Context) error {
 			}
 			return fmt.Errorf("compacting frees nothing more, so send a shorter prompt: %w", err)
 		case refusal.Kind == model.Rejected:
-			if more := suspects(refusal, request.Messages, sources, trial); len(more) > 0 {
+			if more := blamed(refusal, request.Messages, sources, trial); len(more) > 0 {
 				trial = append(trial, more...)
 				continue
 			}
-			return firstRefusal
+			if guesses == nil {
+				guesses = neverAccepted(refusal, sources)
+			}
+			if len(guesses) == 0 {
+				return firstRefusal
+			}
+			trial, guesses = guesses[0], guesses[1:]
+			continue
 		}
 		return err
 	}
@@ -92,53 +99,4 @@ func (l *loop) connect(ctx context.Context) (err error) {
 		l.record.Add(gate.Warning(fmt.Sprintf("the price of %s is unknown, so a budget in dollars cannot limit it; set its price in config.toml, or a budget in tokens", l.route.Name())))
 	}
 	return err
-}
-
-// suspects returns the items to try leaving out after a provider rejected a
-// request: the one that it names, else the images if it blames one, else all
-// that it has never accepted. They are left out for good only if that helps.
-// The prompt that is being answered loses at most its images.
-func suspects(refusal *model.Error, messages []model.Message, sources []*v1.JournalEvent, tried []*v1.Exclusion) []*v1.Exclusion {
-	accepted := len(sources) - 1
-	for accepted >= 0 && sources[accepted].GetMessage() == nil {
-		accepted--
-	}
-	var found []*v1.Exclusion
-	for i, e := range slices.Backward(sources) {
-		named := refusal.Item != nil && refusal.Item.Message == i
-		images := refusal.Image && slices.ContainsFunc(messages[i].Parts, func(p model.Part) bool {
-			return p.Image != nil || p.Result != nil && len(p.Result.Images) > 0
-		})
-		current := i == len(sources)-1 && e.GetEvent().GetPrompt() != nil
-		if e == nil || current && !images || slices.ContainsFunc(tried, func(x *v1.Exclusion) bool { return x.Cursor == e.Event.Cursor }) {
-			continue
-		}
-		x := &v1.Exclusion{Cursor: e.Event.Cursor, ImagesOnly: images, Reason: text.Line(refusal.Message, 300)}
-		switch {
-		case named:
-			return []*v1.Exclusion{x}
-		case images && (i > accepted || len(found) == 0 || found[0].Cursor < sources[accepted].Event.Cursor), !refusal.Image && i > accepted:
-			found = append(found, x)
-		}
-	}
-	return found
-}
-
-// describe names an item of the conversation for people.
-func (l *loop) describe(x *v1.Exclusion) string {
-	what := "a message of the model"
-	for _, e := range l.view.Events {
-		if e.Event.Cursor != x.Cursor {
-			continue
-		}
-		if p := e.Event.GetPrompt(); p != nil {
-			what = fmt.Sprintf("the prompt %q", text.Line(p.Text, 40))
-		} else if r := e.Event.GetToolResult(); r != nil {
-			what = "a result of " + r.Tool
-		}
-	}
-	if x.ImagesOnly {
-		what = "the images in " + what
-	}
-	return fmt.Sprintf("%s (event %d)", what, x.Cursor)
 }

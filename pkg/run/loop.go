@@ -124,8 +124,9 @@ func (l *loop) checkProgress(calls []*history.Call, events []*v1.JournalEvent) e
 	l.steps = append(l.steps[max(0, len(l.steps)-longestCircle*MaxRepeats):], sha256.Sum256([]byte(strings.Join(slices.Compact(step), "\x00"))))
 	for circle := 1; circle <= longestCircle; circle++ {
 		if from := len(l.steps) - circle*MaxRepeats; from >= 0 && slices.Equal(l.steps[from:len(l.steps)-circle], l.steps[from+circle:]) {
+			name, _ := tool.Unwrap(calls[0].Tool, []byte(calls[0].Input))
 			return status{limited, v1.StopReason_STOP_REASON_NO_PROGRESS, fmt.Sprintf(
-				"the model repeated the same %.64s call %d times with no progress (run.MaxRepeats), so it was stopped; tell it what to try instead", calls[0].Tool, MaxRepeats)}
+				"the model repeated the same %.64s call %d times with no progress (run.MaxRepeats), so it was stopped; tell it what to try instead", name, MaxRepeats)}
 		}
 	}
 	return nil
@@ -191,7 +192,7 @@ func (l *loop) checkStop() error {
 // continuePast takes the run past a limit if it may go on, and otherwise returns its end.
 func (l *loop) continuePast(reason v1.StopReason, what string, events ...*v1.RunStreamEvent) error {
 	if l.row.stored.Request.AutoResume != v1.AutoResume_AUTO_RESUME_ON_CONTINUATION || l.continuations >= MaxContinuations {
-		return status{limited, reason, fmt.Sprintf("%s and needs continuing: palyra agent run --session-id %s continue", what, l.row.session())}
+		return status{limited, reason, fmt.Sprintf("%s and needs continuing: palyra agent run %s continue", what, sameAgain(l.row))}
 	}
 	l.continuations++
 	l.record.Add(append(events, gate.Warning(fmt.Sprintf("%s; going on (%d of %d)", what, l.continuations, MaxContinuations)))...)
@@ -199,4 +200,13 @@ func (l *loop) continuePast(reason v1.StopReason, what string, events ...*v1.Run
 		return err
 	}
 	return l.refresh()
+}
+
+// sameAgain returns the flags that go on in r's session as r did, and so in no looser a mode.
+func sameAgain(r *record) string {
+	flags := fmt.Sprintf("--session-id %s --agent %s --approval-mode %s", r.session(), r.Agent, agent.ModeWord(r.ApprovalMode))
+	if name := r.stored.Request.Model; name != "" {
+		flags += " --model '" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+	}
+	return flags
 }

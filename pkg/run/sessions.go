@@ -8,8 +8,6 @@ import (
 	"os"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/access"
 	"github.com/palyra/palyra/pkg/agent"
@@ -150,49 +148,6 @@ func (m *Manager) lastRun(session ids.ID) (*record, error) {
 		return nil, fault.State("the session has had no run")
 	}
 	return r, err
-}
-
-// LastTurn returns the id of the run that the conversation ends with, or "".
-func (m *Manager) LastTurn(ctx context.Context, session ids.ID) (run ids.ID, err error) {
-	err = m.Journal.Back(ctx, session, journal.End, journal.Conversation, func(e *v1.JournalEvent) bool {
-		run = ids.Of(e.Event.RunId)
-		return run == ""
-	})
-	return run, err
-}
-
-// Retry starts a run's prompt again; with no run given, that of the session's
-// last turn. A last turn first leaves the conversation. Its files stay as they are.
-func (m *Manager) Retry(ctx context.Context, req *v1.RetryRunRequest, session ids.ID) (*v1.Run, error) {
-	id := ids.Of(req.RunId)
-	var err error
-	if id == "" {
-		if id, err = m.LastTurn(ctx, session); err != nil || id == "" {
-			return nil, cmp.Or(err, fault.State("the conversation is empty, so there is nothing to retry"))
-		}
-	}
-	old, err := loadFor(ctx, m.DB, id)
-	switch {
-	case err != nil:
-		return nil, err
-	case session != "" && old.session() != session:
-		return nil, fault.State("the last turn was made before this session was branched off; send its prompt again")
-	case !Ended(old.State):
-		return nil, fault.State("the run has not ended; wait for it, or stop it with `palyra sessions abort %s`", old.session())
-	}
-	last, err := m.LastTurn(ctx, old.session())
-	if err != nil {
-		return nil, err
-	}
-	again := proto.CloneOf(old.stored.Request)
-	again.SessionId, again.Agent, again.Background, again.Budget = old.SessionId, old.Agent, old.Background, old.Budget
-	again.Model, again.Caller = cmp.Or(req.Model, again.Model), req.Caller
-	return m.start(ctx, again, func(tx *store.Tx) error {
-		if last != id {
-			return nil
-		}
-		return m.Amend(tx, old.session(), Rewind(old.stored.TurnCursor))
-	})
 }
 
 // DeleteSession removes a session and its sub-tasks for good.

@@ -49,6 +49,9 @@ type Env struct {
 	// Hidden reports files whose content must stay out of a search, because
 	// reading them needs approval or is denied. Nil hides nothing.
 	Hidden func(path string) bool
+	// Mask masks the secrets in text. The gate does so to all output, but a tool
+	// that shortens a line calls this first, or it could cut one in two. It may be nil.
+	Mask func(text string) string
 	// Unmask replaces each redaction placeholder in text by the secret that it
 	// stands for, and fails unless that secret occurs in original. Tools call it
 	// on text that they match against a file or write to one. Nil changes nothing.

@@ -14,17 +14,19 @@ import (
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/ids"
-	"github.com/palyra/palyra/pkg/journal"
 	"github.com/palyra/palyra/pkg/run"
 	"github.com/palyra/palyra/pkg/session"
-	"github.com/palyra/palyra/pkg/store"
 	"github.com/palyra/palyra/pkg/text"
 	"github.com/palyra/palyra/pkg/tool"
 	"github.com/palyra/palyra/pkg/workspace"
 )
 
 // Service makes checkpoints and returns to them.
-type Service struct{ Runs *run.Manager }
+type Service struct {
+	Runs *run.Manager
+	// EndJobs stops the background jobs that a run started.
+	EndJobs func(run ids.ID)
+}
 
 func describe(c workspace.Checkpoint) *v1.Checkpoint {
 	return &v1.Checkpoint{
@@ -131,102 +133,4 @@ func (u Service) steps(steps []workspace.Step) []*v1.FileChange {
 		all[i] = u.change(step.Path, kinds[step.Action], step.Folder, step.Reason, step.Diff)
 	}
 	return all
-}
-
-// lastTurn returns the checkpoint before the turn that the conversation ends with.
-func (u Service) lastTurn(ctx context.Context, s *v1.Session) (*v1.Checkpoint, error) {
-	turn, err := u.Runs.LastTurn(ctx, ids.Of(s.Id))
-	if err != nil || turn == "" {
-		return nil, cmp.Or(err, fault.State("the conversation is empty, so there is no turn to undo; choose a checkpoint instead"))
-	}
-	all, err := u.List(ctx, s)
-	if at := slices.IndexFunc(all, func(c *v1.Checkpoint) bool { return ids.Of(c.RunId) == turn }); at >= 0 {
-		return all[at], nil
-	}
-	return nil, cmp.Or(err, fault.State("the last turn has no checkpoint in this session, as when it came with a branch; roll back the session that made it, or branch from an earlier checkpoint"))
-}
-
-// Rollback returns a session to a checkpoint, or shows what that would do. Both
-// halves are committed in one transaction.
-func (u Service) Rollback(ctx context.Context, s *v1.Session, req *v1.RollbackRequest) (*v1.RollbackResponse, error) {
-	result, plan, head, err := u.preview(ctx, s, req)
-	if err != nil || req.Preview {
-		return result, err
-	}
-	if req.PlanDigest != "" && req.PlanDigest != result.PlanDigest {
-		return nil, fault.State("the session or its files have changed since the rollback was previewed; preview it again")
-	}
-	id, label := ids.Of(s.Id), "before a rollback"
-	rewind := func(tx *store.Tx, _ workspace.Checkpoint) error {
-		if now, err := journal.Head(ctx, tx, id); err != nil || now != head {
-			return cmp.Or(err, fault.State("the conversation has just changed; try the rollback again"))
-		}
-		if req.Scope == v1.RollbackScope_ROLLBACK_SCOPE_FILES {
-			return nil
-		}
-		return u.Runs.Amend(tx, id, run.Rewind(result.Checkpoint.Cursor))
-	}
-	if plan == nil {
-		return result, u.Runs.DB.Write(ctx, store.Synced, func(tx *store.Tx) error {
-			saved, err := u.Runs.Workspace.CheckpointTx(tx, workspace.CheckpointSpec{Session: id, Roots: []string{s.Workspace}, Cursor: head, Label: label, Automatic: true})
-			result.Undo = describe(saved)
-			return cmp.Or(err, rewind(tx, saved))
-		})
-	}
-	outcome, err := u.Runs.Workspace.Apply(ctx, plan, workspace.Undo{Cursor: head, Label: label, Also: rewind})
-	if err != nil {
-		return nil, err
-	}
-	result.Undo, result.Changes = describe(outcome.Saved), u.steps(outcome.Steps)
-	return result, nil
-}
-
-func (u Service) preview(ctx context.Context, s *v1.Session, req *v1.RollbackRequest) (_ *v1.RollbackResponse, plan *workspace.Plan, head uint64, err error) {
-	id, result := ids.Of(s.Id), new(v1.RollbackResponse)
-	if head, err = u.Runs.Settled(ctx, id); err != nil || run.Idle(s) != nil {
-		return nil, nil, 0, cmp.Or(err, run.Idle(s))
-	}
-	if req.Checkpoint == "" {
-		result.Checkpoint, err = u.lastTurn(ctx, s)
-	} else {
-		result.Checkpoint, err = u.Find(ctx, s, req.Checkpoint)
-	}
-	if err == nil {
-		err = u.conversation(ctx, id, head, req.Scope, result)
-	}
-	if err != nil {
-		return nil, nil, 0, err
-	}
-	result.PlanDigest = fmt.Sprintf("%s-%d-%d", ids.Of(result.Checkpoint.Id), head, req.Scope)
-	if req.Scope == v1.RollbackScope_ROLLBACK_SCOPE_CONVERSATION {
-		return result, nil, head, nil
-	}
-	if plan, err = u.Runs.Workspace.Plan(ctx, id, ids.Of(result.Checkpoint.Id), req.Force); err != nil {
-		return nil, nil, 0, err
-	}
-	result.Changes, result.PlanDigest = u.steps(plan.Steps), result.PlanDigest+"-"+plan.Digest
-	if len(plan.Unwatched) > 0 {
-		result.Notes = append(result.Notes, text.Valid("What commands did in ignored folders is not covered: "+strings.Join(plan.Unwatched, ", ")))
-	}
-	if err := u.Runs.Workspace.Covers([]string{s.Workspace}); err != nil {
-		result.Notes = append(result.Notes, text.Valid("What commands did is not covered: "+err.Error()))
-	}
-	return result, plan, head, nil
-}
-
-// conversation notes the prompts that a rollback takes away, and calls that ran out of its reach.
-func (u Service) conversation(ctx context.Context, id ids.ID, head uint64, scope v1.RollbackScope, result *v1.RollbackResponse) error {
-	const onNodes = "Calls that ran on a node are not covered: a rollback restores only this machine's workspace."
-	return u.Runs.Journal.Back(ctx, id, head, journal.Transcript, func(e *v1.JournalEvent) bool {
-		if e.Event.Cursor <= result.Checkpoint.Cursor {
-			return false
-		}
-		if p := e.Event.GetPrompt(); p != nil && scope != v1.RollbackScope_ROLLBACK_SCOPE_FILES {
-			result.Prompts = slices.Insert(result.Prompts, 0, text.Line(p.Text, 80))
-		}
-		if e.Event.GetToolProposal().GetInput().GetFields()["node"].GetStringValue() != "" && !slices.Contains(result.Notes, onNodes) {
-			result.Notes = append(result.Notes, onNodes)
-		}
-		return true
-	})
 }

@@ -163,6 +163,9 @@ func (s *search) lines(label, view string) {
 }
 
 func (s *search) show(label string, mark rune, index int, line string, at int) {
+	if len(line) > maxLineBytes && s.env.Mask != nil {
+		at, line = len(s.env.Mask(line[:min(max(at, 0), len(line))])), s.env.Mask(line)
+	}
 	if at > maxLineBytes/2 && len(line) > maxLineBytes {
 		line = "…" + line[len(textfile.Head(line, at-maxLineBytes/8)):]
 	}

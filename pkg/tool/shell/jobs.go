@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/sandbox"
@@ -15,11 +16,12 @@ var errStopped = errors.New("stopped")
 
 // job is a command that outlives its call. It ends with its session, or with the daemon.
 type job struct {
-	id      int
-	session ids.ID
-	title   string
-	output  tail
-	cancel  context.CancelCauseFunc
+	id           int
+	session, run ids.ID
+	began        time.Time
+	title        string
+	output       tail
+	cancel       context.CancelCauseFunc
 	// exit and err are set before done is closed.
 	done chan struct{}
 	exit sandbox.Exit
@@ -116,3 +118,6 @@ func (js *jobs) close() {
 	js.mu.Unlock()
 	js.end(func(*job) bool { return true })
 }
+
+// EndRun stops the jobs that a run started.
+func (s *Shell) EndRun(run ids.ID) { s.jobs.end(func(j *job) bool { return j.run == run }) }

@@ -28,9 +28,9 @@ func jobsSpec() tool.Spec {
 	}
 }
 
-func (s *Shell) startJob(ctx context.Context, session ids.ID, c sandbox.Command, timeout time.Duration, out io.Writer) (tool.Result, error) {
+func (s *Shell) startJob(ctx context.Context, env *tool.Env, c sandbox.Command, timeout time.Duration, out io.Writer) (tool.Result, error) {
 	life, cancel := context.WithCancelCause(context.Background())
-	j := &job{session: session, title: title(c.Line), output: tail{limit: MaxJobOutput}, cancel: cancel, done: make(chan struct{})}
+	j := &job{session: env.Session, run: env.Run, began: time.Now(), title: title(c.Line), output: tail{limit: MaxJobOutput}, cancel: cancel, done: make(chan struct{})}
 	if err := s.jobs.add(j); err != nil {
 		cancel(err)
 		return tool.Result{}, err
@@ -69,7 +69,8 @@ func (j *job) read(ctx context.Context, wait time.Duration, out io.Writer) (tool
 		return tool.Result{}, err
 	}
 	if running {
-		return tool.Result{Text: fmt.Sprintf("Job %d is running.", j.id)}, nil
+		// The time tells patient waiting apart from a model that is going round in circles.
+		return tool.Result{Text: fmt.Sprintf("Job %d is running. It began %v ago.", j.id, time.Since(j.began).Round(time.Second))}, nil
 	}
 	result := tool.Result{Text: strings.Join(j.exit.Notes, "\n"), Failed: !errors.Is(j.err, errStopped)}
 	ended := j.state() + "."

@@ -45,6 +45,8 @@ func hint(exit sandbox.Exit, output string) string {
 	}
 	const ask = `call shell again with "unsandboxed": true, which asks the user.`
 	switch {
+	case says("can only add regular files"):
+		return "git met a credential file that the sandbox masks. Add the other files by name, or put that one in .gitignore."
 	case says("read-only file system", "permission denied", "operation not permitted", "network is unreachable",
 		"could not resolve", "name resolution", "eai_again", "enetunreach", "erofs", "eacces"):
 		return "The sandbox may have blocked this: it has no network, and writes only to the workspace (not .git) and $TMPDIR. If you need more, " + ask

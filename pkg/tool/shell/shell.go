@@ -116,7 +116,7 @@ func (s *Shell) prepare(_ context.Context, env *tool.Env, in input) (*tool.Actio
 			}
 			timeout := time.Duration(in.Timeout * float64(time.Second))
 			if in.Background {
-				return s.startJob(ctx, env.Session, c, timeout, out)
+				return s.startJob(ctx, env, c, timeout, out)
 			}
 			return s.run(ctx, c, cmp.Or(timeout, DefaultTimeout), out)
 		},
