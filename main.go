@@ -8,6 +8,7 @@ import (
 	"github.com/palyra/palyra/pkg/cli"
 	"github.com/palyra/palyra/pkg/offline"
 	"github.com/palyra/palyra/pkg/sandbox"
+	_ "github.com/palyra/palyra/pkg/startup" // for its effect on garbage collection
 )
 
 func main() {
