@@ -29,3 +29,4 @@ fi
 
 . .ci/env.sh
 . .ci/stubs.sh
+build_stubs
