@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -55,11 +57,24 @@ func newBridge(c *client.Client, o Options, leaving <-chan struct{}) *bridge {
 		Instructions: "Palyra runs AI agents on this workstation. A session is a conversation with one, and a run is its work on one prompt.",
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
+	// Deriving the tools' schemas takes milliseconds, which the handshake need not wait for.
+	addTools := sync.OnceFunc(b.addTools)
+	b.server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			if strings.HasPrefix(method, "tools/") {
+				addTools()
+			}
+			return next(ctx, method, req)
+		}
+	})
+	return b
+}
+
+func (b *bridge) addTools() {
 	b.addSessionTools()
 	b.addRunTools()
 	b.addApprovalTools()
 	add(b, reads, "memory_search", "Search memory", "Search the notes that Palyra's agents and their user have saved, by words and meaning.", searchMemory)
-	return b
 }
 
 func (b *bridge) ending() bool {
