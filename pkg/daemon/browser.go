@@ -1,5 +1,24 @@
 package daemon
 
-import "context"
+import (
+	"context"
 
-func (d *daemon) wireBrowser(context.Context) error { return nil }
+	"github.com/palyra/palyra/gen/go/palyra/v1/palyrav1connect"
+	"github.com/palyra/palyra/pkg/browser/sidecar"
+	"github.com/palyra/palyra/pkg/browser/tools"
+	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/egress"
+	"github.com/palyra/palyra/pkg/tool"
+	"github.com/palyra/palyra/pkg/tool/web"
+)
+
+func (d *daemon) wireBrowser(context.Context) error {
+	browserd := &sidecar.Sidecar{Home: d.home, DaemonURL: d.url, Settings: func() config.Browser { return d.settings.Get().Browser }}
+	d.onStop(browserd.Close)
+	guard := egress.Guard{Own: func() []string { return sidecar.OwnAddresses(d.home, d.settings.Get(), d.url, browserd.URL()) }}
+	browsing := tools.New(browserd.Client())
+	d.runs.Tools = append(d.runs.Tools, tool.Fixed(append(browsing.Tools(), web.Tool(guard))...))
+	d.runs.OnDelete = append(d.runs.OnDelete, browsing.EndSession)
+	d.api.Mount(palyrav1connect.NewBrowserServiceHandler(browserd.Client(), d.api.Options()...))
+	return nil
+}
