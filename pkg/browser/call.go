@@ -91,11 +91,9 @@ func (c *call) step(p plan, work func(*call) error) error {
 	if err != nil {
 		return err
 	}
+	go c.watch(ctx, c.browser)
 	inner := &call{session: c.session, ctx: ctx, tab: t}
 	if err = work(inner); !errors.Is(err, context.DeadlineExceeded) || c.ctx.Err() != nil {
-		return err
-	}
-	if c.browser == nil {
 		return err
 	}
 	if c.browser.KillIfHung(c.patience()); !c.browser.Alive() {
@@ -106,6 +104,18 @@ func (c *call) step(p plan, work func(*call) error) error {
 		inner.unstick()
 	}
 	return fault.Limit("gave up after %d ms (%s): %s", most, name, c.clean(inner.waiting))
+}
+
+// watch ends a browser that falls silent while a step waits for it.
+func (s *session) watch(ctx context.Context, b *chromium.Browser) {
+	for b.Alive() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+			b.KillIfHung(s.patience())
+		}
+	}
 }
 
 // unstick stops a load or a script that would hold up the next call too.

@@ -63,7 +63,6 @@ func (s *session) enter() (err error) {
 	defer cancel()
 	c := p.browser.On(ctx, "")
 	if s.profile == "" {
-		p.browser.KillIfHung(s.patience())
 		made, err := proto.TargetCreateBrowserContext{ProxyServer: p.proxy.URL, ProxyBypassList: chromium.Bypass}.Call(c)
 		if err != nil {
 			return err
@@ -95,7 +94,9 @@ func (s *session) leave() {
 	_ = os.RemoveAll(s.downloadDir())
 }
 
-func (s *session) patience() time.Duration { return s.service.Settings().HangTimeout.Or(DefaultHangTimeout) }
+func (s *session) patience() time.Duration {
+	return s.service.Settings().HangTimeout.Or(DefaultHangTimeout)
+}
 
 // saveCookies keeps a profile's cookies beside it, because Chromium forgets
 // those without an expiry, and writes the others late. The caller has the turn.

@@ -67,6 +67,9 @@ func (s *Service) launch(dir, proxy string) (*chromium.Browser, error) {
 func (s *Service) sharedBrowser() (_ *chromium.Browser, err error) {
 	s.launching.Lock()
 	defer s.launching.Unlock()
+	if s.shared != nil {
+		s.shared.KillIfHung(s.Settings().HangTimeout.Or(DefaultHangTimeout))
+	}
 	if s.shared == nil || !s.shared.Alive() {
 		_ = os.RemoveAll(s.scratch("shared"))
 		s.shared, err = s.launch(s.scratch("shared"), "")

@@ -75,7 +75,9 @@ func newSession(service *Service, principal, profile string, allowPrivate bool, 
 		turn: make(chan struct{}, 1), nextRef: 1, changed: make(chan struct{}), private: map[string]bool{},
 	}
 	s.life, s.kill = context.WithCancelCause(context.Background())
-	s.guard.Private = func(destination string) bool { return allowPrivate || locked(s, func() bool { return s.private[destination] }) }
+	s.guard.Private = func(destination string) bool {
+		return allowPrivate || locked(s, func() bool { return s.private[destination] })
+	}
 	return s
 }
 
@@ -175,7 +177,9 @@ func (s *session) note(what string) {
 }
 
 // clean masks and bounds one line of text from a page.
-func (s *session) clean(line string) string { return text.Head(s.secrets.String(text.Valid(line)), lineBytes) }
+func (s *session) clean(line string) string {
+	return text.Head(s.secrets.String(text.Valid(line)), lineBytes)
+}
 
 func (s *session) describe() *v1.BrowserSession {
 	s.mu.Lock()

@@ -51,6 +51,7 @@ func (s *session) newTab() (t *tab, err error) {
 	}
 	ctx, cancel := context.WithTimeout(s.life, setUpTimeout)
 	defer cancel()
+	go s.watch(ctx, s.browser)
 	made, err := proto.TargetCreateTarget{URL: "about:blank", BrowserContextID: s.context}.Call(s.browser.On(ctx, ""))
 	if err != nil {
 		return nil, err

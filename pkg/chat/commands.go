@@ -62,6 +62,7 @@ func Commands() []Command {
 		{Name: "export", Hint: "[file]", Description: "Save this session as Markdown or JSON", run: (*Chat).export, needsSession: true},
 		{Name: "memory", Hint: "[list|search words|add text]", Description: "Search or add to what the agent remembers", run: (*Chat).memory},
 		{Name: "cron", Hint: "[list|next|run|pause|resume]", Description: "List, run or pause routines", run: (*Chat).cron},
+		{Name: "browser", Hint: "[list|show|close]", Description: "List, see or close browser sessions", run: (*Chat).browser},
 		{Name: "copy", Description: "Copy the last answer"},
 		{Name: "settings", Description: "Change how the screen looks and behaves"},
 		{Name: "exit", Description: "Quit; a run goes on"},

@@ -35,6 +35,13 @@ func stillRuns(pid int) bool {
 // Pitfall 20.
 func TestKillingOrHangingAnyPartLeavesNoBrowserBehind(t *testing.T) {
 	needChromium(t)
+	h, site := pt.New(t), browsertest.New(t, nil)
+	open := func(session ...string) string {
+		page := pt.Get[v1.BrowserPage](h, slices.Concat([]string{"browser", "open", "--allow-private"}, session, []string{site.URL})...)
+		contains(t, "the page", page.Outline, "Log in")
+		return page.SessionId.Ulid
+	}
+	id := open()
 	for _, c := range []struct {
 		victim, says string
 		signal       syscall.Signal
@@ -42,28 +49,24 @@ func TestKillingOrHangingAnyPartLeavesNoBrowserBehind(t *testing.T) {
 		{"chromium", "the browser stopped", syscall.SIGKILL}, {"browserd", "browserd stopped", syscall.SIGKILL}, {"daemon", "daemon", syscall.SIGKILL},
 		{"chromium", "the browser stopped", syscall.SIGSTOP}, {"browserd", "hung", syscall.SIGSTOP},
 	} {
-		t.Run(c.victim+" "+c.signal.String(), func(t *testing.T) {
-			t.Parallel()
-			h, site := pt.New(t), browsertest.New(t, nil)
-			id := pt.Get[v1.BrowserPage](h, "browser", "open", "--allow-private", site.URL).SessionId
-			browserd := int(must(h.Client().Browser().Health(t.Context(), new(v1.BrowserServiceHealthRequest))).Pid)
-			action := h.Start("browser", "open", id.Ulid, site.URL+"/hang")
-			if c.signal == syscall.SIGSTOP {
-				h.Configure("[browser]\nhang_timeout = '1s'")
-			}
-			<-site.Hanging
-			doomed := childrenOf(browserd)
-			must(0, syscall.Kill(map[string]int{"chromium": doomed[0], "browserd": browserd, "daemon": h.PID()}[c.victim], c.signal))
-			if r := action.Finish(); r.Code == 0 || !strings.Contains(r.Stderr, c.says) {
-				t.Errorf("the action ended with %v", r)
-			}
-			h.Configure("")
-			again := []string{"browser", "open", "--allow-private", id.Ulid, site.URL}
-			if c.victim != "chromium" {
-				doomed, again = append(doomed, browserd), slices.Delete(again, 3, 4)
-			}
-			pt.Eventually(t, "the old processes to end", func() bool { return !slices.ContainsFunc(doomed, stillRuns) })
-			contains(t, "the next call", h.OK(again...), "Log in")
-		})
+		browserd := int(must(h.Client().Browser().Health(t.Context(), new(v1.BrowserServiceHealthRequest))).Pid)
+		action := h.Start("browser", "open", id, site.URL+"/hang")
+		pt.Eventually(t, "the action", func() bool { return len(site.Hanging) > 0 })
+		<-site.Hanging
+		doomed := childrenOf(browserd)
+		if c.signal == syscall.SIGSTOP {
+			h.Configure("[browser]\nhang_timeout = '2s'")
+		}
+		must(0, syscall.Kill(map[string]int{"chromium": doomed[0], "browserd": browserd, "daemon": h.PID()}[c.victim], c.signal))
+		if r := action.Finish(); r.Code == 0 || !strings.Contains(r.Stderr, c.says) {
+			t.Errorf("with %s %v, the action ended with %v", c.victim, c.signal, r)
+		}
+		h.Configure("")
+		session := []string{id} // it outlives only Chromium
+		if c.victim != "chromium" {
+			doomed, session = append(doomed, browserd), nil
+		}
+		pt.Eventually(t, "the old processes to end", func() bool { return !slices.ContainsFunc(doomed, stillRuns) })
+		id = open(session...)
 	}
 }

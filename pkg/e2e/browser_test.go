@@ -55,7 +55,7 @@ func TestAnAgentLogsInFillsAFormAndDownloads(t *testing.T) {
 		return pt.Say(seen)
 	})
 	h.Write("a.txt", "attached")
-	if r := h.Pipe(browsertest.Password, "vault", "set", "SITE"); r.Code != 0 {
+	if r := h.Pipe(browsertest.Password, "vault", "put", "SITE"); r.Code != 0 {
 		t.Fatal(r)
 	}
 	seen := h.OK("agent", "run", "--session-key", "k", "--approval-mode", "allow", "order")
@@ -90,7 +90,9 @@ func TestWithNoBrowserTheErrorSaysHowToGetOne(t *testing.T) {
 	h.Configure("[browser]\nexecutable = '/no/such/chromium'\nidle_timeout = '100ms'")
 	contains(t, "the error", h.Run("browser", "open", "site.test").Stderr, "install Chromium")
 	contains(t, "doctor", h.Run("doctor").Stdout, "install Chromium")
-	health := func() int32 { return must(h.Client().Browser().Health(t.Context(), new(v1.BrowserServiceHealthRequest))).Pid }
+	health := func() int32 {
+		return must(h.Client().Browser().Health(t.Context(), new(v1.BrowserServiceHealthRequest))).Pid
+	}
 	first := health()
 	pt.Eventually(t, "an idle browserd to stop", func() bool { return child.Gone(int(first)) })
 	if health() == first {
@@ -107,7 +109,7 @@ func TestARelayTokenOnlyRelays(t *testing.T) {
 		return pt.Say(r.Results[0].Text)
 	})
 	var made struct{ Secret string }
-	must(0, json.Unmarshal([]byte(h.OK("tokens", "create", "extension", "--rights", "relay", "--principal", "owner", "--output", "json")), &made))
+	must(0, json.Unmarshal([]byte(h.OK("tokens", "create", "owner", "--rights", "relay", "--output", "json")), &made))
 	relay := must(h.Client().WithToken(made.Secret)).Browser()
 	must(relay.RelayAction(t.Context(), &v1.RelayActionRequest{Kind: v1.RelayKind_RELAY_KIND_PAGE_SNAPSHOT, Text: "my open page"}))
 	if _, err := relay.ListRelayed(t.Context(), new(v1.ListRelayedRequest)); connect.CodeOf(err) != connect.CodePermissionDenied {

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// maxTempDirBytes leaves room for the path of a socket, without which Chromium does not start.
+const maxTempDirBytes = 56
+
 // Process is a child in a process group of its own.
 type Process struct {
 	// Done is closed once it has ended, and the rest of its group has been killed.
@@ -46,7 +49,10 @@ func (p *Process) Kill() {
 // Environ returns what a browser needs of the environment, which includes no keys.
 func Environ() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		wanted := []string{"PATH=", "HOME=", "USER=", "TMPDIR=", "TZ=", "LANG", "LC_", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH=", "CHROME_DEVEL_SANDBOX=", "PALYRA_HOME="}
+		if dir, is := strings.CutPrefix(entry, "TMPDIR="); is {
+			return len(dir) > maxTempDirBytes
+		}
+		wanted := []string{"PATH=", "HOME=", "USER=", "TZ=", "LANG", "LC_", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH=", "CHROME_DEVEL_SANDBOX="}
 		return !slices.ContainsFunc(wanted, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 }

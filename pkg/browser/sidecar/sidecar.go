@@ -34,6 +34,7 @@ const CallerHeader = "Palyra-Caller"
 
 const (
 	startTimeout = 30 * time.Second
+	checkEvery   = 2 * time.Second
 	stopTimeout  = 5 * time.Second
 )
 
@@ -119,13 +120,13 @@ func (s *Sidecar) watch(p *process) {
 	defer p.kill()
 	health := palyrav1connect.NewBrowserServiceClient(p, p.url)
 	for {
-		hang, idle := s.Settings().HangTimeout.Or(browser.DefaultHangTimeout), s.Settings().IdleTimeout.Or(browser.DefaultIdleTimeout)
+		idle := s.Settings().IdleTimeout.Or(browser.DefaultIdleTimeout)
 		select {
 		case <-p.Done:
 			return
-		case <-time.After(min(hang, idle) / 2):
+		case <-time.After(min(checkEvery, idle)):
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), hang)
+		ctx, cancel := context.WithTimeout(context.Background(), s.Settings().HangTimeout.Or(browser.DefaultHangTimeout))
 		asked := time.Now()
 		res, err := health.Health(ctx, new(v1.BrowserServiceHealthRequest))
 		if cancel(); err != nil {

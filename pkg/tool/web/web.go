@@ -35,7 +35,9 @@ func Tool(guard egress.Guard) tool.Tool {
 		guard.Private = func(to string) bool { return in.AllowPrivate && to == egress.Destination(u) }
 		return &tool.Action{
 			Title: u.Redacted(), Kind: tool.Fetch, Effects: tool.Effects{Hosts: []tool.Host{{Name: u.Host, Private: in.AllowPrivate}}},
-			Run: func(ctx context.Context, _ tool.Permit, _ io.Writer) (tool.Result, error) { return fetch(ctx, guard, u) },
+			Run: func(ctx context.Context, _ tool.Permit, _ io.Writer) (tool.Result, error) {
+				return fetch(ctx, guard, u)
+			},
 		}, nil
 	})
 }
