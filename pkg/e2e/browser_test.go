@@ -80,7 +80,7 @@ func TestAnAgentMustAskForADevServer(t *testing.T) {
 		return onDemand(r.LastUserText, `"allow_private":true,"url":"`+site.URL+`"`)
 	})
 	for _, name := range []string{"web_fetch", "browser_navigate"} {
-		h.Fails(4, "private network", "agent", "run", name)
+		h.Fails(4, "private network", "agent", "run", "--approval-timeout", "1ms", name)
 	}
 }
 
