@@ -3,8 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v3"
 
@@ -46,8 +49,16 @@ func browsing(name, args, usage string, run func(context.Context, browse) error,
 		if err != nil {
 			return err
 		}
-		return run(ctx, browse{c, id, c.Args().Slice()[named:]})
+		return explainLoss(run(ctx, browse{c, id, c.Args().Slice()[named:]}))
 	}, flags...)
+}
+
+// explainLoss says what it means that the connection broke during a call.
+func explainLoss(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+		return errors.New("the daemon stopped, and its browser sessions are lost; `palyra browser open URL` starts afresh")
+	}
+	return err
 }
 
 func (c *call) browserSessions(ctx context.Context) ([]*v1.BrowserSession, error) {
@@ -94,7 +105,7 @@ func openPage(ctx context.Context, c *call) (err error) {
 		if fresh {
 			_, _ = c.client.Browser().CloseSession(context.WithoutCancel(ctx), &v1.BrowserServiceCloseSessionRequest{SessionId: req.SessionId})
 		}
-		return err
+		return explainLoss(err)
 	}
 	return c.p.Done(res.Page, "Session %s\n%s", req.SessionId.Ulid, output.BrowserPage(res.Page))
 }
