@@ -59,7 +59,7 @@ func TestNoRequestReachesAnAddressThatWasNotAllowed(t *testing.T) {
 func TestLogsMaskCredentialsAndSelectionsAreRelayed(t *testing.T) {
 	f := start(t, new(options), map[string]string{"/a": `<p>words</p><input type=password oninput="console.log('got', value);
 		fetch('/x?access_token=t0k3n&q=1', {headers: {Authorization: 'Basic b4s1c'}})"><button onclick="getSelection().selectAllChildren(document.querySelector('p'))">s</button>`})
-	f.open("/a")
+	f.want(f.open("/a?password=short&page=2"), "page=2", "!short")
 	f.fill("input", browsertest.Password, false)
 	f.want(said(service.ConsoleLog(f.ctx, &v1.ConsoleLogRequest{SessionId: f.id})), "got ", "!"+browsertest.Password)
 	f.want(said(service.NetworkLog(f.ctx, &v1.NetworkLogRequest{SessionId: f.id})), "q=1", "Authorization", "!t0k3n", "!b4s1c")

@@ -134,14 +134,32 @@ func maskURL(raw string) string {
 	if err != nil {
 		return masked
 	}
-	pairs := strings.Split(u.RawQuery, "&")
+	u.User, u.Fragment, u.RawQuery = nil, "", maskQuery(u.RawQuery, isCredential)
+	return u.String()
+}
+
+func maskQuery(query string, hide func(name string) bool) string {
+	pairs := strings.Split(query, "&")
 	for i, pair := range pairs {
-		if name, _, _ := strings.Cut(pair, "="); isCredential(name) {
+		if name, _, _ := strings.Cut(pair, "="); hide(name) {
 			pairs[i] = name + "=" + masked
 		}
 	}
-	u.User, u.Fragment, u.RawQuery = nil, "", strings.Join(pairs, "&")
-	return u.String()
+	return strings.Join(pairs, "&")
+}
+
+// address returns a tab's URL to show. It stays usable, so only a password is
+// masked, which a form may have put there and may be too short to know by its value.
+func (s *session) address(t *tab) string {
+	u, err := url.Parse(t.url)
+	if err != nil {
+		return s.clean(t.url)
+	}
+	u.User, u.RawQuery = nil, maskQuery(u.RawQuery, func(name string) bool {
+		name = strings.ToLower(name)
+		return strings.Contains(name, "passw") || name == "pass" || name == "pwd" || name == "pw"
+	})
+	return s.clean(u.String())
 }
 
 // list returns copies of a page of what read, which runs under the lock, finds in a session.

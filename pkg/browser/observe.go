@@ -119,7 +119,7 @@ func (s *session) tell(t *tab, page *v1.BrowserPage) {
 			page.Downloads, d.told = append(page.Downloads, &v1.BrowserDownload{Number: d.Number, Name: d.Name, Url: d.Url, SizeBytes: d.SizeBytes, Done: d.Done, Error: d.Error}), true
 		}
 	}
-	page.Tab, page.Url, page.Dialog, page.Notes = t.number, s.clean(t.url), t.dialog, s.notes
+	page.Tab, page.Url, page.Dialog, page.Notes = t.number, s.address(t), t.dialog, s.notes
 	t.title, t.failure, t.status, s.notes = page.Title, nil, 0, nil
 }
 

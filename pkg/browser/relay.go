@@ -30,7 +30,7 @@ func (s *Service) RelayAction(ctx context.Context, req *v1.RelayActionRequest) (
 	case req.Kind == v1.RelayKind_RELAY_KIND_CAPTURE_SELECTION && req.Text == "" && req.SessionId != nil:
 		err := s.look(ctx, req.SessionId, func(c *call) error {
 			selected, err := ask[string](c, c.topFrame(), "selection", nil)
-			c.update(func() { item.Text, item.Url, item.Title = c.secrets.String(selected), c.clean(c.tab.url), c.tab.title })
+			c.update(func() { item.Text, item.Url, item.Title = c.secrets.String(selected), c.address(c.tab), c.tab.title })
 			return err
 		})
 		if err != nil {

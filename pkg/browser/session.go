@@ -189,7 +189,7 @@ func (s *session) describe() *v1.BrowserSession {
 		Budget: s.budget, Actions: s.actions, CreateTime: timestamppb.New(s.created),
 	}
 	if s.active != nil {
-		d.Url = s.clean(s.active.url)
+		d.Url = s.address(s.active)
 	}
 	if why := context.Cause(s.life); why != nil {
 		d.EndReason = why.Error()

@@ -83,7 +83,7 @@ func (s *session) tabNumbered(number int32) (*tab, error) {
 func (s *Service) ListTabs(ctx context.Context, req *v1.ListTabsRequest) (*v1.ListTabsResponse, error) {
 	all, next, err := list(ctx, s, req.SessionId, req, func(one *session) (all []*v1.BrowserTab) {
 		for _, t := range one.tabs {
-			all = append(all, &v1.BrowserTab{Number: t.number, Url: one.clean(t.url), Title: t.title, Active: t == one.active})
+			all = append(all, &v1.BrowserTab{Number: t.number, Url: one.address(t), Title: t.title, Active: t == one.active})
 		}
 		return all
 	})

@@ -38,8 +38,9 @@ func (g Guard) Proxy() (*Proxy, error) {
 	transport.DisableCompression = true
 	p.forward = httputil.ReverseProxy{
 		Transport: transport, FlushInterval: -1, ErrorLog: quiet,
-		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-		ErrorHandler: func(_ http.ResponseWriter, r *http.Request, err error) { p.fail(Destination(r.URL), err) },
+		Rewrite:        func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
+		ModifyResponse: func(r *http.Response) error { p.forget(Destination(r.Request.URL)); return nil },
+		ErrorHandler:   func(_ http.ResponseWriter, r *http.Request, err error) { p.fail(Destination(r.URL), err) },
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	server := &http.Server{Handler: http.HandlerFunc(p.serve), ErrorLog: quiet, ReadHeaderTimeout: dialTimeout, BaseContext: func(net.Listener) context.Context { return ctx }}
@@ -59,6 +60,13 @@ func (p *Proxy) Failure(destination string) error {
 	return p.failures[destination]
 }
 
+func (p *Proxy) forget(destination string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.failures, destination)
+}
+
+// fail drops the connection, and does not return.
 func (p *Proxy) fail(destination string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -86,9 +94,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 		p.fail(r.Host, err)
 	}
 	defer far.Close()
-	p.mu.Lock()
-	delete(p.failures, r.Host)
-	p.mu.Unlock()
+	p.forget(r.Host)
 	near, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
