@@ -63,4 +63,4 @@ tasks:
     desc: Measure the speed targets; `task bench -- FOLDER` also measures recall on that set
     env:
       PALYRA_RECALL_SET: "{{.CLI_ARGS}}"
-    cmd: bash -ec '. .ci/env.sh; . .ci/setup.d/embed.sh; go test -p 1 -run "^$" -bench . -timeout 1h ./pkg/...'
+    cmd: bash -ec '. .ci/env.sh; . .ci/setup.d/embed.sh; . .ci/playwright.sh; go test -p 1 -run "^$" -bench . -timeout 1h ./pkg/...'

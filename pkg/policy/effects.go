@@ -3,6 +3,7 @@ package policy
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/tool"
@@ -144,6 +145,9 @@ func (j *judge) secret(name string) Part {
 	p, grant := Part{Kind: "secret", Text: name}, &Rule{Secret: name, Tool: j.Tool}
 	if c := j.Effects.Command; c != nil {
 		grant.With = c.Line
+	}
+	for _, h := range j.Effects.Hosts {
+		grant.With = strings.TrimSpace(grant.With + " " + h.Name)
 	}
 	covers := func(r Rule) bool {
 		return r.Secret != "" && wildcard(r.Secret, name) && (r.With == "" || r.With == grant.With)

@@ -50,7 +50,7 @@ type Rule struct {
 	// Host is a host, in which * stands for any text. With no port it is any port.
 	Host   string `json:"host,omitempty"`
 	Secret string `json:"secret,omitempty"`
-	// With, in a grant of a Secret, is the only command line that gets it.
+	// With, in a grant of a Secret, is the only command line, or the only host, that gets it.
 	With string `json:"with,omitempty"`
 	// Access narrows a Path or a Host. Empty is any.
 	Access Access `json:"access,omitempty"`
