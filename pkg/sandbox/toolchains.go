@@ -66,5 +66,5 @@ func (s *Sandbox) installation(bin string) []string {
 	if exists(filepath.Join(prefix, "pkg", "tool")) { // a Go distribution
 		return []string{prefix}
 	}
-	return under(prefix, "lib lib64 libexec include share conf pyvenv.cfg")
+	return under(prefix, "lib lib64 libexec include share conf pyvenv.cfg ssl/openssl.cnf") // conda's Node exits without the last
 }
