@@ -168,7 +168,7 @@ func TestANodeSurvivesACutLinkAndIsLockedOutByARevocation(t *testing.T) {
 	h, box := pt.New(t), pt.New(t)
 	n.enter(h, "a")
 	n.enter(box, "b")
-	h.Configure("[nodes]\nlisten = '192.0.2.1:7421'\nheartbeat = '300ms'")
+	h.Configure("[nodes]\nlisten = '192.0.2.1:7421'\nheartbeat = '700ms'")
 	box.OK("node", "join", "192.0.2.1:7421", h.OK("node", "pair", "--name", "box"))
 	node := box.Start("node", "run", "--root", ".")
 	awaitNode(t, h, v1.NodeState_NODE_STATE_ONLINE)
