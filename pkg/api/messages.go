@@ -46,6 +46,7 @@ type interceptor struct{ s *Server }
 
 func (i interceptor) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, req connect.AnyRequest) (response connect.AnyResponse, err error) {
+		defer func() { i.s.count(req.Spec(), err) }()
 		if err = normalize(access.From(ctx), req.Any()); err == nil {
 			response, err = next(ctx, req)
 		}
@@ -61,7 +62,8 @@ func (interceptor) WrapStreamingClient(next connect.StreamingClientFunc) connect
 }
 
 func (i interceptor) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
-	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
+	return func(ctx context.Context, conn connect.StreamingHandlerConn) (err error) {
+		defer func() { i.s.count(conn.Spec(), err) }()
 		if err := next(ctx, normalizingConn{conn, access.From(ctx)}); err != nil {
 			return i.s.coded(ctx, conn.Spec(), err)
 		}

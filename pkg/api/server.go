@@ -23,6 +23,7 @@ import (
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/access"
+	"github.com/palyra/palyra/pkg/metrics"
 	"github.com/palyra/palyra/pkg/redact"
 	"github.com/palyra/palyra/pkg/token"
 )
@@ -41,6 +42,8 @@ type Server struct {
 	AnyHost  bool
 	Redactor *redact.Redactor
 	Log      *slog.Logger
+	// Metrics is nil on a server that is not scraped.
+	Metrics *metrics.Metrics
 
 	mux      http.ServeMux
 	services []string
@@ -126,15 +129,25 @@ func (s *Server) isOwners(secret string) bool {
 
 // authorize runs before a request's body is read.
 func (s *Server) authorize(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
-	caller, err := s.Caller(ctx, header)
+	caller, err := s.permit(ctx, header, spec.Procedure, rightFor(spec))
 	if err != nil {
-		return nil, connect.NewError(connect.CodeUnauthenticated, err)
-	}
-	if right := rightFor(spec); !caller.Has(right) {
-		return nil, connect.NewError(connect.CodePermissionDenied, fmt.Errorf("%s needs a token with the %s right; `palyra tokens create` makes one",
-			spec.Procedure, strings.ToLower(strings.TrimPrefix(right.String(), "RIGHT_"))))
+		s.count(spec, err)
+		return nil, err
 	}
 	return access.With(ctx, caller), nil
+}
+
+// permit returns a request's caller, if they have the right that its path needs.
+func (s *Server) permit(ctx context.Context, header http.Header, path string, right v1.Right) (access.Caller, *connect.Error) {
+	caller, err := s.Caller(ctx, header)
+	if err != nil {
+		return caller, connect.NewError(connect.CodeUnauthenticated, err)
+	}
+	if !caller.Has(right) {
+		return caller, connect.NewError(connect.CodePermissionDenied, fmt.Errorf("%s needs a token with the %s right; `palyra tokens create` makes one",
+			path, strings.ToLower(strings.TrimPrefix(right.String(), "RIGHT_"))))
+	}
+	return caller, nil
 }
 
 // rightFor returns the right that an RPC's definition asks for. Nobody holds

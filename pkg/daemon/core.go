@@ -36,6 +36,8 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 	if err != nil {
 		return err
 	}
+	events := journal.New(d.db)
+	d.wireMetrics(events, started)
 	d.vault = vault.New(vault.Config{
 		DB: d.db, Home: d.home, Redactor: d.redactor, Getenv: os.Getenv, Settings: func() config.Vault { return d.settings.Get().Vault },
 	})
@@ -51,7 +53,7 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 	d.onStop(commands.Close)
 	d.coreTools = append(files.Tools(), commands.Tools()...)
 
-	events, approvals := journal.New(d.db), approval.New(d.db)
+	approvals := approval.New(d.db)
 	artifacts := artifact.Store{Root: sandbox.Resolve(d.home.Path("artifacts"))}
 	d.runs = run.New(run.Config{
 		DB: d.db, Journal: events, Agents: agents, Approvals: approvals, Settings: d.settings, Sandbox: box, Workspace: checkpoints,
@@ -79,7 +81,7 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 	}
 	d.runs.Models = model.NewRouter(model.RouterConfig{
 		Config: d.settings.Get, Getenv: os.Getenv, Credentials: credentials, Dir: d.home.Path("models"), Log: d.log,
-		OnKey: func(key string) { d.redactor.Add("API_KEY", key) },
+		OnKey: func(key string) { d.redactor.Add("API_KEY", key) }, OnRequest: d.api.Metrics.ModelRequest,
 	})
 	d.onStop(d.runs.Models.Close)
 

@@ -52,7 +52,8 @@ func ClassOf(e *v1.RunStreamEvent) Class {
 
 // Journal holds the logs of all sessions.
 type Journal struct {
-	db *store.DB
+	db      *store.DB
+	observe func(*v1.RunStreamEvent) // may be nil
 
 	mu       sync.Mutex // guards watchers, and the fields of each
 	watchers map[ids.ID]map[*watcher]struct{}
@@ -62,6 +63,10 @@ type Journal struct {
 func New(db *store.DB) *Journal {
 	return &Journal{db: db, watchers: map[ids.ID]map[*watcher]struct{}{}}
 }
+
+// Observe has fn told of each new event once it is committed. fn must not
+// block. Call Observe before anything is appended.
+func (j *Journal) Observe(fn func(*v1.RunStreamEvent)) { j.observe = fn }
 
 // row is an event as it is stored.
 type row struct {
@@ -91,6 +96,18 @@ func (r row) sum(previous []byte) []byte {
 // each. Watchers get the very same messages once tx commits, so the caller must
 // not change them afterwards.
 func (j *Journal) Append(tx *store.Tx, session ids.ID, events ...*v1.JournalEvent) error {
+	if j.observe != nil {
+		tx.OnCommit(func() {
+			for _, e := range events {
+				j.observe(e.Event)
+			}
+		})
+	}
+	return j.Copy(tx, session, events...)
+}
+
+// Copy is Append for events that are not new, because another session has them.
+func (j *Journal) Copy(tx *store.Tx, session ids.ID, events ...*v1.JournalEvent) error {
 	if len(events) == 0 {
 		return nil
 	}

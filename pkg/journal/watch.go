@@ -103,6 +103,16 @@ func (j *Journal) attach(session ids.ID, w *watcher) (detach func()) {
 	}
 }
 
+// Watchers returns how many watches are open.
+func (j *Journal) Watchers() (n int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, all := range j.watchers {
+		n += len(all)
+	}
+	return n
+}
+
 // Interrupt ends a session's present watches with err, once they have caught up.
 func (j *Journal) Interrupt(session ids.ID, err error) {
 	j.each(session, func(w *watcher) { w.err = err })

@@ -39,6 +39,9 @@ type RouterConfig struct {
 	Dir string
 	// OnKey, if set, is told of every key before each use.
 	OnKey func(key string)
+	// OnRequest, if set, is told how each request to a model ended: "ok",
+	// "stopped" or an ErrorKind. A retry is any but a call's first to that model.
+	OnRequest func(model, outcome string, retry bool)
 	// Log may be nil.
 	Log *slog.Logger
 }

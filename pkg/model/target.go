@@ -43,8 +43,9 @@ func (t *target) generate(ctx context.Context, req Request, emit func(Event)) (*
 		return nil, permanent(Rejected, "%s: %d tools is over the limit of %d (MaxChatTools). Offer fewer.", t.name, len(p.tools), MaxChatTools)
 	}
 	allowed := *cmp.Or(t.vendor.Retries, new(DefaultRetries))
-	for at, retries := 0, 0; ; {
+	for at, retries, again := 0, 0, false; ; again = true {
 		resp, failure := t.try(ctx, p, credentials[at], emit)
+		t.count(ctx, failure, again)
 		if failure != nil && ctx.Err() != nil {
 			return nil, stopped(ctx, failure.Spent)
 		}
@@ -76,6 +77,18 @@ func (t *target) generate(ctx context.Context, req Request, emit func(Event)) (*
 		if !pause(ctx, wait) {
 			return nil, stopped(ctx, Usage{})
 		}
+	}
+}
+
+func (t *target) count(ctx context.Context, failure *Error, retry bool) {
+	switch tell := t.router.cfg.OnRequest; {
+	case tell == nil:
+	case failure == nil:
+		tell(t.name, "ok", retry)
+	case ctx.Err() != nil:
+		tell(t.name, "stopped", retry)
+	default:
+		tell(t.name, string(failure.Kind), retry)
 	}
 }
 

@@ -101,7 +101,7 @@ func (st *Store) Branch(ctx context.Context, from *v1.Session, end uint64, key, 
 				id, ids.Of(from.Id)); err != nil {
 				return err
 			}
-			return st.Journal.Append(tx, id, all...)
+			return st.Journal.Copy(tx, id, all...)
 		})
 	}
 	if err != nil {

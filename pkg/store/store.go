@@ -92,6 +92,17 @@ func (db *DB) Close() error {
 	return err
 }
 
+// Size returns the bytes of the database's file, and of its write-ahead log.
+func (db *DB) Size() (file, log int64) {
+	size := func(path string) int64 {
+		if info, err := os.Stat(path); err == nil {
+			return info.Size()
+		}
+		return 0
+	}
+	return size(db.path), size(db.path + "-wal")
+}
+
 // Query reads committed rows. The pool is small: don't start another query
 // while the rows are open.
 func (db *DB) Query(ctx context.Context, query string, args ...any) (*sql.Rows, error) {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // maxBatch bounds how long the first write of a group waits for the others.
@@ -53,6 +54,16 @@ func (db *DB) Scrub(ctx context.Context) error {
 func (db *DB) Backup(ctx context.Context, path string) error {
 	_, err := db.read.ExecContext(ctx, "VACUUM INTO ?", path)
 	return db.explain(err)
+}
+
+// Observe has fn told how long each commit took, and whether the disk or the
+// file failed it. fn must not block. Call Observe before the first Write.
+func (db *DB) Observe(fn func(d Durability, took time.Duration, failed bool)) {
+	db.writer.observe = func(d Durability, took time.Duration, err error) {
+		if err == nil || errors.Is(db.explain(err), ErrUnavailable) {
+			fn(d, took, err != nil)
+		}
+	}
 }
 
 func (db *DB) submit(ctx context.Context, j *job) error {
@@ -120,6 +131,7 @@ type writer struct {
 	conn       *sql.Conn
 	statements statements
 	durability Durability
+	observe    func(Durability, time.Duration, error) // may be nil
 	jobs       chan *job
 	stop       chan struct{}
 	stopped    chan struct{}
@@ -178,7 +190,12 @@ func (w *writer) serve(j *job) {
 		}
 	}
 	if len(batch) > 0 {
-		w.finish(batch, w.commit(batch))
+		began := time.Now()
+		err := w.commit(batch)
+		if w.observe != nil {
+			w.observe(w.durability, time.Since(began), err)
+		}
+		w.finish(batch, err)
 	}
 	if j != nil {
 		j.done <- j.fn(&Tx{statements: &w.statements})
