@@ -32,6 +32,16 @@ tasks:
     desc: Kill the daemon 1,000 times in mid-run; PALYRA_TEST_SEED picks other points
     cmd: PALYRA_TEST_KILLS=1000 go test -count=1 -timeout 1h -run TestKill9 ./pkg/e2e
 
+  fuzz:
+    desc: Run each fuzz target for TIME (20s); ONLY is a pattern for their packages and names
+    cmd: |
+      failed=
+      for target in $(grep -r '^func Fuzz' pkg --include='*_test.go' | sed -E 's|/[^/]*:func (Fuzz[A-Za-z0-9_]*).*|:\1|' | grep -E '{{.ONLY | default "."}}' | sort); do
+        echo "$target"
+        go test "./${target%:*}" -run '^$' -fuzz "^${target#*:}\$" -fuzztime '{{.TIME | default "20s"}}' -fuzzminimizetime 1s {{.CLI_ARGS}} || failed="$failed $target"
+      done
+      test -z "$failed" || { echo "Found by:$failed. Each input is in its package's testdata/fuzz, where it is now a test."; exit 1; }
+
   lint:
     desc: Run go vet, golangci-lint and buf lint
     cmds:

@@ -154,10 +154,20 @@ func TestEndpointGetsItsKeyAndBoundedText(t *testing.T) {
 
 func FuzzTokenizer(f *testing.F) {
 	f.Add("Aé, 東京 \xff aab")
-	tokens, _ := newTokenizer("[UNK]\n[CLS]\n[SEP]\na\n##a\n##b\n")
+	pieces := []string{"[UNK]", "[CLS]", "[SEP]", "a", "##a", "##b"}
+	tokens, _ := newTokenizer(strings.Join(pieces, "\n"))
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := tokens.encode(text, 6); len(got) > 6 || got[0] != 1 || got[len(got)-1] != 2 {
-			t.Errorf("got %v", got)
+		all, cut := tokens.encode(text, 1<<30), tokens.encode(text, 6)
+		if len(cut) != min(6, len(all)) || cut[0] != 1 || cut[len(cut)-1] != 2 || !slices.Equal(cut[:len(cut)-1], all[:len(cut)-1]) {
+			t.Fatalf("got %v, and without a limit %v", cut, all)
+		}
+		spelled := ""
+		for _, id := range all[1 : len(all)-1] {
+			spelled += " " + pieces[id]
+		}
+		same := func(got, word string) bool { return got == word || got == "[UNK]" }
+		if got := strings.Fields(strings.ReplaceAll(spelled, " ##", "")); !slices.EqualFunc(got, strings.Fields(fold(text)), same) {
+			t.Errorf("the tokens of %q spell %q", text, got)
 		}
 	})
 }

@@ -21,6 +21,27 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func FuzzAnEscapedNameMatchesOnlyItself(f *testing.F) {
+	f.Add("a{b,c} ", "ab ")
+	f.Add("#![x]*", "#!x")
+	f.Fuzz(func(t *testing.T, name, other string) {
+		if name == "" || other == "" || strings.ContainsAny(name+other, "/\r\n\ufeff\ufffd") {
+			return
+		}
+		pattern := ""
+		for _, r := range name {
+			if strings.ContainsRune(`\*?[#! `, r) {
+				pattern += `\`
+			}
+			pattern += string(r)
+		}
+		rules := (*Rules)(nil).With(".", pattern+"  \r\n")
+		if !rules.Ignored("sub/"+name, false) || rules.Ignored(other, false) != (other == name) {
+			t.Errorf("the rule %q is wrong about %q or %q", pattern, name, other)
+		}
+	})
+}
+
 func FuzzLastRuleWins(f *testing.F) {
 	f.Add("a/**\n[\n\\", "a/b")
 	f.Add("!\n/\n*{", "x")

@@ -22,6 +22,24 @@ func TestSettingsOfOtherClientsAreRead(t *testing.T) {
 	}
 }
 
+func FuzzCommentsAndCommasChangeNoServer(f *testing.F) {
+	f.Add(`a//b\`, `/*",}`, `"x", ] // *`)
+	f.Fuzz(func(t *testing.T, arg, value, comment string) {
+		arg, value = string([]rune(arg)), string([]rune(value))
+		if strings.Contains(arg+value, "${") || strings.Contains(comment, "*/") || strings.ContainsAny(comment, "\r\n") {
+			return
+		}
+		quoted := func(s string) string { data, _ := json.Marshal(s); return string(data) }
+		words := []string{"{", `"mcpServers"`, `:{"a":{"command":"x","args":[`, quoted(arg), ",", "]", `,"env":{"K":`, quoted(value), ",", "}", ",", "}}}"}
+		for _, gap := range []string{"", "/*" + comment + " */", "//" + comment + "\r\n"} {
+			got, err := ParseSettings([]byte(strings.Join(words, gap)), nil)
+			if err != nil || len(got) != 1 || !slices.Equal(got[0].Server.Args, []string{arg}) || got[0].Server.Env["K"] != value {
+				t.Errorf("%s: got %v, %v", strings.Join(words, gap), got, err)
+			}
+		}
+	})
+}
+
 func FuzzParseSettings(f *testing.F) {
 	for _, seed := range []string{`{"mcpServers":{"a":{"url":"${X"}}}`, `{"a":"\"//",}`, `/*`, `"\`, `{"servers":{"":null}}`} {
 		f.Add([]byte(seed))

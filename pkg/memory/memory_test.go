@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unicode"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -251,13 +252,20 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func FuzzQuery(f *testing.F) {
+// Pitfall 27.
+func FuzzAMemoryIsFoundByItsOwnText(f *testing.F) {
 	f.Add(`"a" NEAR(b*) -c:d ^ 東京 x_1 ` + "\x00\u0301")
+	f.Add("the")
 	s := newFixture(f, noModel())
-	s.add("k", "a b c")
 	f.Fuzz(func(t *testing.T, query string) {
-		if _, err := s.Search(s.ctx, &v1.SearchMemoryRequest{Query: query}); err != nil && !errors.Is(err, fault.ErrInvalid) && !errors.Is(err, fault.ErrLimit) {
+		query = string([]rune(query))
+		_, _ = s.Ingest(s.ctx, &v1.IngestMemoryRequest{Items: []*v1.MemoryItem{{Key: "k", Text: query}}})
+		found, err := s.Search(s.ctx, &v1.SearchMemoryRequest{Query: query})
+		if err != nil && !errors.Is(err, fault.ErrInvalid) && !errors.Is(err, fault.ErrLimit) {
 			t.Errorf("%q: %v", query, err)
+		}
+		if err == nil && len(found.Hits) == 0 && strings.ContainsFunc(query, unicode.IsLetter) && len(words(query)) < MaxQueryTerms && !strings.Contains(query, "hunter2") {
+			t.Errorf("%q does not find itself", query)
 		}
 	})
 }

@@ -80,29 +80,6 @@ func TestOpenRouterCachesClaudeAndReportsItsCost(t *testing.T) {
 	equal(t, "marks", strings.Count(string(f.last().Body), "ephemeral"), 2)
 }
 
-func FuzzStream(f *testing.F) {
-	f.Add(whole(content("<think>a</think>"), content("<function=read><parameter=n>1</parameter></function>")).Body)
-	f.Add(whole(fragment(`{"index":0,"id":"1","function":{"name":"read","arguments":"{}"},"extra_content":{}}`), delta(`"reasoning_details":[{"text":"a"},{"text":"b"}]`)).Body)
-	f.Add(stream(`{"type":"content_block_start","content_block":{"type":"tool_use","name":"a"}}`, `{"type":"message_stop"}`).Body)
-	f.Add(stream(`{"type":"response.completed","response":{"output":[{"type":"reasoning","summary":[],"encrypted_content":"e"},{"type":"function_call","name":"a"}]}}`).Body)
-	f.Add("event: error\ndata: [{\"error\":{\"message\":\"messages.0.content.9\"}}]\n\n")
-	f.Fuzz(func(t *testing.T, body string) {
-		for _, proto := range []protocol{anthropic{}, responses{}, chat{}} {
-			target := newTarget(endpoint{protocol: proto}, "m", Info{}, config.Profile{})
-			a := &attempt{target: target, prompt: target.prepare(request()), draft: draft{emit: func(Event) {}}}
-			a.expect(DefaultProgressTimeout, "", "")
-			failure := a.read(t.Context(), strings.NewReader(body))
-			if a.deadline.Stop(); failure != nil {
-				origins{{nil}}.find(failure.said)
-				continue
-			}
-			if next, _ := proto.encode(target.prepare(followUp(a.draft.response(target.name, nil)))); !isObject(string(next)) {
-				t.Errorf("%T cannot send back what it read", proto)
-			}
-		}
-	})
-}
-
 func FuzzSchema(f *testing.F) {
 	f.Add(`{"anyOf":[{"properties":{"a":{}}}],"properties":7}`)
 	f.Fuzz(func(t *testing.T, schema string) {

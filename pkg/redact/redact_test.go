@@ -207,6 +207,39 @@ func FuzzRedact(f *testing.F) {
 	})
 }
 
+// Pitfall 16.
+func FuzzASecretNeverSurvivesAnyCut(f *testing.F) {
+	f.Add("key=", "hunter2 é\"x", "\n", []byte{3, 1, 4})
+	f.Add("abab", "abababab", "ab", []byte{0})
+	f.Add("ghp_", "line one is long enough\nline two is long enough", "eyJ", []byte{9})
+	f.Fuzz(func(t *testing.T, before, secret, after string, cuts []byte) {
+		if len(secret) < MinValueBytes {
+			return
+		}
+		r := New()
+		r.Add("S", secret)
+		for _, form := range []string{secret, url.QueryEscape(secret), hex.EncodeToString([]byte(secret)), base64.StdEncoding.EncodeToString([]byte(secret))} {
+			text, s, got := before+form+after, r.Stream(), ""
+			rest := text
+			for _, cut := range cuts {
+				n := min(int(cut), len(rest))
+				got, rest = got+s.Push(rest[:n]), rest[n:]
+			}
+			if got += s.Push(rest) + s.Flush(); got != r.String(text) {
+				t.Fatalf("%q gave %q in pieces, and whole %q", text, got, r.String(text))
+			}
+			for i, outside := range strings.Split(got, opening) {
+				if i > 0 {
+					_, outside, _ = strings.Cut(outside, "]")
+				}
+				if strings.Contains(outside, form) {
+					t.Fatalf("%q survives in %q", form, got)
+				}
+			}
+		}
+	})
+}
+
 func BenchmarkRedactSourceWith50Secrets(b *testing.B) {
 	r, text := New(), source(b)
 	for i := range uint64(50) {

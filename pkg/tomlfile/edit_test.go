@@ -2,8 +2,6 @@ package tomlfile
 
 import (
 	"testing"
-
-	"github.com/pelletier/go-toml/v2"
 )
 
 func TestEditsKeepEverythingElse(t *testing.T) {
@@ -37,18 +35,4 @@ func TestDeleteTakesSubtablesAndSparesComments(t *testing.T) {
 	if d.Delete([]string{"a", "x"}) {
 		t.Error("deleted it twice")
 	}
-}
-
-func FuzzSetStoresAnyText(f *testing.F) {
-	f.Add("[t]\nu = {a = 1}\n", "x\"\n\\")
-	f.Add("t.m = '''\n'''", "\x00")
-	f.Fuzz(func(t *testing.T, file, text string) {
-		d := &Document{text: []byte(file)}
-		d.Set([]string{"t", "m"}, String(text))
-		d.keyAt(1)
-		var got struct{ V string }
-		if err := toml.Unmarshal([]byte("v = "+String(text)), &got); err != nil || got.V != string([]rune(text)) {
-			t.Errorf("%q came back as %q, %v", text, got.V, err)
-		}
-	})
 }

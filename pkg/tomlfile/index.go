@@ -114,11 +114,12 @@ func (d *Document) keyAt(line int) []string {
 func SplitKey(dotted string) ([]string, error) {
 	var p unstable.Parser
 	p.Reset([]byte("[" + dotted + "]"))
-	if strings.ContainsAny(dotted, "\n#") || !p.NextExpression() || p.Expression().Kind != unstable.Table {
-		return nil, fault.Invalid(`%q is not a key: join its parts with dots, and quote those with other signs, as in models."openai/gpt-5.4".context_window`, dotted)
+	if p.NextExpression() && p.Expression().Kind == unstable.Table {
+		if key, _, end := keyOf(p.Expression()); strings.Trim(dotted[end-len("["):], " \t") == "" {
+			return key, nil
+		}
 	}
-	key, _, _ := keyOf(p.Expression())
-	return key, nil
+	return nil, fault.Invalid(`%q is not a key: join its parts with dots, and quote those with other signs, as in models."openai/gpt-5.4".context_window`, dotted)
 }
 
 // JoinKey writes a key as SplitKey reads it.

@@ -60,10 +60,29 @@ func TestBadSchedulesAreRefusedWithTheReason(t *testing.T) {
 func FuzzExpression(f *testing.F) {
 	f.Add("*/5 1-3,7 * jan mon-fri", uint32(1772950000))
 	f.Add("@weekly", uint32(0))
+	f.Add("30 2 13 * fri-sun", uint32(1772950000))
 	f.Fuzz(func(t *testing.T, line string, seconds uint32) {
-		from := time.Unix(int64(seconds), 0)
-		if s, err := Parse(&v1.Schedule{Cron: line, TimeZone: "America/New_York"}); err == nil && !s.Next(from).After(from) {
+		from := time.Unix(int64(seconds), 0).UTC()
+		s, err := Parse(&v1.Schedule{Cron: line, TimeZone: "America/New_York"})
+		if err != nil {
+			return
+		}
+		if !s.Next(from).After(from) {
 			t.Errorf("%q has no time after %s", line, from)
+		}
+		// The search skips whole days and hours. It must agree with one that skips nothing.
+		e, _ := parseExpression(line)
+		next := e.next(from)
+		matches := func(at time.Time) bool {
+			return e.matchesDay(at) && e.hours.has(at.Hour()) && e.minutes.has(at.Minute())
+		}
+		for at := from.Truncate(time.Minute).Add(time.Minute); at.Before(next) && at.Sub(from) < 72*time.Hour; at = at.Add(time.Minute) {
+			if matches(at) {
+				t.Fatalf("%q skips %s", line, at)
+			}
+		}
+		if !matches(next) {
+			t.Errorf("%q does not match %s", line, next)
 		}
 	})
 }

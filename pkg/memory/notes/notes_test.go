@@ -1,6 +1,7 @@
 package notes
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -50,6 +51,21 @@ func TestAFolderGivesOnlyItsNotes(t *testing.T) {
 	}
 }
 
+func FuzzALineOfJSONComesBack(f *testing.F) {
+	f.Add("a\r\n\u2028\x1a", "k", "x,y")
+	f.Fuzz(func(t *testing.T, body, key, tag string) {
+		body, key, tag = string([]rune(body)), string([]rune(key)), string([]rune(tag))
+		if strings.TrimSpace(body) == "" || len(body) > wholeBytes {
+			return
+		}
+		line, _ := json.Marshal(map[string]any{"text": body, "key": key, "tags": []string{tag}})
+		got, err := Read("a.jsonl", strings.NewReader(fmt.Sprintf("\ufeff%s\r\n\r\n%[1]s", line)))
+		if err != nil || len(got.Items) != 2 || got.Items[1].Text != body || got.Items[1].Key != key || !slices.Equal(got.Items[0].Tags, []string{tag}) {
+			t.Errorf("%s: got %v, %v", line, got.Items, err)
+		}
+	})
+}
+
 func FuzzChunksLoseNothing(f *testing.F) {
 	f.Add("# a\n\nb. " + strings.Repeat("東京。word ", 300))
 	f.Add(`{"text":"a","tags":["b"]}`)
@@ -59,6 +75,12 @@ func FuzzChunksLoseNothing(f *testing.F) {
 		for _, chunk := range chunks(content, true) {
 			if !utf8.ValidString(chunk) || len(chunk) > chunkBytes+6*(headingRunes+3) {
 				t.Errorf("bad chunk %q", chunk)
+			}
+		}
+		joined := strings.Join(chunks(content, true), "\n")
+		for word := range strings.FieldsSeq(content) {
+			if strings.Trim(word, "#") != "" && len(content) < chunkBytes && !strings.Contains(joined, word) {
+				t.Errorf("as Markdown, %q lost %q", content, word)
 			}
 		}
 		squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }

@@ -1,11 +1,13 @@
 package files
 
 import (
+	"bytes"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/palyra/palyra/pkg/redact"
+	"github.com/palyra/palyra/pkg/textfile"
 )
 
 // Pitfall 11.
@@ -121,20 +123,59 @@ func TestFileChangedSincePrepareIsRefused(t *testing.T) {
 	}
 }
 
-func FuzzMatch(f *testing.F) {
-	f.Add("\ta\n\t\tb\n", "  a\n    b", "  a\n      c")
-	f.Add("a\n\nb", "a \n\n", "\n x")
-	f.Fuzz(func(t *testing.T, view, old, now string) {
-		if old == "" {
+// Pitfall 11.
+func FuzzAnEditLeavesTheOtherBytesAlone(f *testing.F) {
+	f.Add([]byte("\ta\n\t\tb\n"), "  a\n    b", "  a\n      c", false)
+	f.Add([]byte("a\n\nb"), "a \n\n", "\n x", true)
+	f.Add([]byte("\ufeffé\r\na\nb\r\n\xffz\r\n"), "a\nb", "b\n\na", false)
+	f.Add([]byte("caf\xe9\r\nx x\r\n"), "x", "é\n", true)
+	f.Fuzz(func(t *testing.T, data []byte, old, now string, all bool) {
+		file, ok := textfile.Decode(data)
+		old, now = textfile.Normalize(string([]rune(old))), textfile.Normalize(string([]rune(now)))
+		if !ok || old == "" {
 			return
 		}
-		spans, _, _ := match(view, old, now, true)
-		end := 0
+		view := file.View()
+		spans, _, err := match(view, old, now, all)
+		if err != nil {
+			return
+		}
+		want, end := "", 0
 		for _, s := range spans {
-			if s.Start < end || squash(view[s.Start:s.End]) != squash(old) || squash(s.New) != squash(now) {
+			if s.Start < end || squash(view[s.Start:s.End]) != squash(old) || squash(s.New) != squash(now) || !all && len(spans) > 1 {
 				t.Fatalf("bad span %+v", s)
 			}
-			end = s.End
+			want, end = want+view[end:s.Start]+s.New, s.End
+		}
+		edited := file.Replace(spans...)
+		// A lone CR may join a new LF, and stray bytes may join each other.
+		if plain := !strings.ContainsAny(view+now, "\r\uFFFD"); plain && edited.View() != want+view[end:] {
+			t.Fatalf("got %q; want %q", edited.View(), want+view[end:])
+		}
+		got, err := edited.Bytes()
+		if err != nil || bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+			return // refused, or UTF-16, whose lines are not those of its bytes
+		}
+		lines := bytes.SplitAfter(data, []byte("\n"))
+		before, after := lines[:strings.Count(view[:spans[0].Start], "\n")], lines[1+strings.Count(view[:end], "\n"):]
+		if !bytes.HasPrefix(got, bytes.Join(before, nil)) || !bytes.HasSuffix(got, bytes.Join(after, nil)) {
+			t.Fatalf("replacing %q with %q in %q gave %q", old, now, data, got)
+		}
+	})
+}
+
+// Pitfall 11.
+func FuzzWhatWasShownCanBeMatched(f *testing.F) {
+	f.Add([]byte("a\r\n\tb\nc\xff\r\n"), uint8(1), uint8(6))
+	f.Add([]byte("a\r\r\nb"), uint8(0), uint8(9))
+	f.Fuzz(func(t *testing.T, data []byte, from, length uint8) {
+		file, _ := textfile.Decode(data)
+		shown := []rune(file.View())
+		shown = shown[min(int(from), len(shown)):]
+		if old := textfile.Normalize(string(shown[:min(int(length), len(shown))])); old != "" && !strings.Contains(file.View(), "\r\n") {
+			if _, _, err := match(file.View(), old, "x", true); err != nil {
+				t.Errorf("%q of %q: %v", old, data, err)
+			}
 		}
 	})
 }
