@@ -57,7 +57,7 @@ func (c *call) prompt(ctx context.Context, stdin *os.File) (string, error) {
 			c.p.Err.Linef(output.Dim, "Standard input is open but silent, so it is not read. Add the argument - to wait for it.")
 			return text.Valid(given), nil
 		case data := <-piped:
-			input := strings.TrimRight(strings.ReplaceAll(text.Decode(data), "\r\n", "\n"), "\n")
+			input := strings.TrimRight(text.Prose(data), "\n")
 			if strings.Contains(input, "\x00") {
 				return "", fault.Invalid("standard input is not text; attach an image with --attach, or put the file in the workspace")
 			}

@@ -3,6 +3,8 @@
 // the default, which the feature that reads the key applies.
 package config
 
+import "strings"
+
 // Config is the content of config.toml.
 type Config struct {
 	// Model is the default: a profile's name, or "provider/model".
@@ -24,7 +26,27 @@ type Config struct {
 	Nodes       Nodes                `toml:"nodes"`
 }
 
+// lowerChoices lets the words that are chosen from a list be written in any case.
+func (c *Config) lowerChoices() {
+	c.Vault.Key = strings.ToLower(c.Vault.Key)
+	for i := range c.Hooks {
+		c.Hooks[i].Event = strings.ToLower(c.Hooks[i].Event)
+	}
+	for name, profile := range c.Profiles {
+		profile.Effort = strings.ToLower(profile.Effort)
+		c.Profiles[name] = profile
+	}
+	for name, provider := range c.Providers {
+		provider.Protocol = strings.ToLower(provider.Protocol)
+		for i, quirk := range provider.Quirks {
+			provider.Quirks[i] = Quirk(strings.ToLower(string(quirk)))
+		}
+		c.Providers[name] = provider
+	}
+}
+
 func (c *Config) check(p *problems) {
+	c.lowerChoices()
 	c.checkModels(p)
 	c.Policy.check(p)
 	c.Sandbox.check(p)

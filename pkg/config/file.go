@@ -34,7 +34,7 @@ func Set(path, dotted, value string) error {
 	if err != nil {
 		return err
 	}
-	d, err := tomlfile.Read(path)
+	d, err := tomlfile.Read[Config](path)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func Unset(path, dotted string) error {
 	if err != nil {
 		return err
 	}
-	d, err := tomlfile.Read(path)
+	d, err := tomlfile.Read[Config](path)
 	if err != nil {
 		return err
 	}

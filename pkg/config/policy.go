@@ -3,6 +3,7 @@ package config
 import (
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -60,6 +61,14 @@ func (r PolicyRule) check(p *problems, at key) {
 	if !doublestar.ValidatePattern(r.Path) {
 		p.add(field("path"), `%q is not a pattern: write one like "docs/**" or "*.sql"`, r.Path)
 	}
+	if looksLikeWindows(r.Path) {
+		p.add(field("path"), `%q would match nothing: put / between folders`, r.Path)
+	}
+	for name, value := range map[string]string{"tool": r.Tool, "path": r.Path, "secret": r.Secret, "node": r.Node} {
+		if value != strings.TrimSpace(value) {
+			p.add(field(name), "%q would match nothing: remove the spaces around it", value)
+		}
+	}
 	if strings.ContainsAny(r.Command, ";|&<>`$\n") {
 		p.add(field("command"), `%q is more than the first words of one command: write a rule like "git push" for each`, r.Command)
 	}
@@ -74,4 +83,14 @@ func (r PolicyRule) check(p *problems, at key) {
 	if r.Private && r.Host == "" {
 		p.add(field("private"), "only a rule with a host can be private")
 	}
+}
+
+// looksLikeWindows reports a backslash that escapes nothing, or what TOML makes of one in "a\token".
+func looksLikeWindows(path string) bool {
+	for i, r := range path {
+		if r < ' ' || r == '\\' && strings.IndexFunc(path[i+1:], unicode.IsLetter) == 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -25,7 +25,7 @@ func FuzzAnEscapedNameMatchesOnlyItself(f *testing.F) {
 	f.Add("a{b,c} ", "ab ")
 	f.Add("#![x]*", "#!x")
 	f.Fuzz(func(t *testing.T, name, other string) {
-		if name == "" || other == "" || strings.ContainsAny(name+other, "/\r\n\ufeff\ufffd") {
+		if name == "" || other == "" || strings.ContainsAny(name+"."+other, "/\r\n\ufeff\ufffd") {
 			return
 		}
 		pattern := ""

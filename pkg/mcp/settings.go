@@ -29,29 +29,49 @@ func ParseSettings(data []byte, variable func(string) string) ([]Entry, error) {
 	if len(data) > MaxImportBytes {
 		return nil, fault.Limit("it has more than %d bytes (MaxImportBytes)", MaxImportBytes)
 	}
-	type servers = map[string]json.RawMessage
+	all, err := findServers(plainJSON(text.Prose(data)))
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	taken := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		server := &v1.McpServer{Name: ServerName(name)}
+		for n := 2; taken[server.Name]; n++ { // names that differ only in what ServerName drops
+			server.Name = ServerName(fmt.Sprint(ServerName(name), "-", n))
+		}
+		taken[server.Name] = true
+		entries = append(entries, Entry{server, parseEntry(server, all[name], variable)})
+	}
+	return entries, nil
+}
+
+type servers = map[string]json.RawMessage
+
+func findServers(plain []byte) (servers, error) {
 	var file struct {
 		MCPServers, Servers servers
 		Zed                 servers `json:"context_servers"`
-		MCP                 struct{ Servers servers }
+		MCP                 servers
 	}
-	plain := plainJSON(text.Decode(data))
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(plain, &file)); ok { // a key of another type is not one of ours
-		return nil, fault.Invalid("line %d is not JSON: %w", 1+strings.Count(string(plain[:min(int(syntax.Offset), len(plain))]), "\n"), syntax)
+		line := bytes.Count(plain[:max(0, min(int(syntax.Offset), len(plain))-1)], []byte("\n"))
+		return nil, fault.Invalid("line %d is not JSON: %w%s", 1+line, syntax, text.SyntaxHint(strings.Split(string(plain), "\n")[line]))
 	}
+	var nested servers
+	_ = json.Unmarshal(file.MCP["servers"], &nested) // as in VS Code's settings; OpenCode and Crush have them in "mcp" itself
+	maps.DeleteFunc(file.MCP, func(_ string, raw json.RawMessage) bool {
+		var e struct{ Command, URL json.RawMessage }
+		return json.Unmarshal(raw, &e) != nil || e.Command == nil && e.URL == nil
+	})
 	all := servers{}
-	for _, some := range []servers{file.Zed, file.MCP.Servers, file.Servers, file.MCPServers} {
+	for _, some := range []servers{file.Zed, file.MCP, nested, file.Servers, file.MCPServers} {
 		maps.Copy(all, some)
 	}
 	if len(all) == 0 {
 		return nil, fault.Invalid(`it has no servers; they go in an object called "mcpServers"`)
 	}
-	var entries []Entry
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		server := &v1.McpServer{Name: ServerName(name)}
-		entries = append(entries, Entry{server, parseEntry(server, all[name], variable)})
-	}
-	return entries, nil
+	return all, nil
 }
 
 // scalar is text that may have been written as a number or a boolean.
@@ -65,38 +85,73 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// program is a command: one text, a list of words, or Zed's object.
+type program struct {
+	Path scalar
+	Args []scalar
+	Env  map[string]scalar
+}
+
+func (p *program) UnmarshalJSON(data []byte) error {
+	type object program
+	switch data[0] {
+	case '{':
+		return json.Unmarshal(data, (*object)(p))
+	case '[':
+		err := json.Unmarshal(data, &p.Args)
+		if len(p.Args) > 0 {
+			p.Path, p.Args = p.Args[0], p.Args[1:]
+		}
+		return err
+	}
+	err := json.Unmarshal(data, &p.Path)
+	// A whole command line, unless the spaces may be those of a path or within quotes.
+	if words := strings.Fields(string(p.Path)); len(words) > 0 && !strings.ContainsAny(words[0], `/\$`) && !strings.ContainsAny(string(p.Path), `"'`) {
+		p.Path, p.Args = scalar(words[0]), each(words[1:], func(word string) scalar { return scalar(word) })
+	}
+	return err
+}
+
 func parseEntry(s *v1.McpServer, raw json.RawMessage, variable func(string) string) error {
 	var e struct {
-		Command, Cwd, URL, ServerURL, HTTPURL scalar
+		Command                               program
+		Cwd, URL, ServerURL, HTTPURL, EnvFile scalar
 		Args                                  []scalar
-		Env, Headers                          map[string]scalar
+		Env, Environment, Headers             map[string]scalar
 		Disabled                              bool
 		Enabled                               *bool
 	}
 	if json.Unmarshal(raw, &e) != nil {
 		return errors.New("it is not an object with a command, args and env, or with a url and headers")
 	}
+	if e.EnvFile != "" {
+		return errors.New("it takes variables from an envFile, which Palyra does not read; move them into its env")
+	}
 	fill := func(value scalar) string { return substitute(string(value), variable) }
-	table := func(values map[string]scalar) map[string]string {
+	table := func(all ...map[string]scalar) map[string]string {
 		filled := map[string]string{}
-		for name, value := range values {
-			filled[name] = fill(value)
+		for _, values := range all {
+			for name, value := range values {
+				filled[name] = fill(value)
+			}
 		}
 		return filled
 	}
 	s.Disabled = e.Disabled || e.Enabled != nil && !*e.Enabled
-	if e.Command == "" {
-		s.Url, s.Headers = fill(cmp.Or(e.URL, e.ServerURL, e.HTTPURL)), table(e.Headers)
+	if c := e.Command; c.Path == "" {
+		s.Url, s.Headers = strings.TrimSpace(fill(cmp.Or(e.URL, e.ServerURL, e.HTTPURL))), table(e.Headers)
 	} else {
-		s.Command, s.Args, s.Env, s.Cwd = fill(e.Command), each(e.Args, fill), table(e.Env), fill(e.Cwd)
+		s.Command, s.Args = strings.TrimSpace(fill(c.Path)), each(append(c.Args, e.Args...), fill)
+		s.Env, s.Cwd = table(c.Env, e.Environment, e.Env), fill(e.Cwd)
 	}
 	return nil
 }
 
-// substitute fills in ${NAME}, ${env:NAME} and ${NAME:-default}. What has no
-// value here, such as ${input:NAME}, becomes a reference to the vault.
+// substitute fills in ${NAME}, ${env:NAME}, {env:NAME} and ${NAME:-default}. What
+// has no value here, such as ${input:NAME}, becomes a reference to the vault.
 func substitute(value string, variable func(string) string) string {
 	var out strings.Builder
+	value = strings.NewReplacer("${env:", "${env:", "{env:", "${env:").Replace(value)
 	for {
 		before, rest, _ := strings.Cut(value, "${")
 		inside, after, closed := strings.Cut(rest, "}")

@@ -3,6 +3,7 @@ package mcp
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -22,11 +23,34 @@ func TestSettingsOfOtherClientsAreRead(t *testing.T) {
 	}
 }
 
+func TestSettingsAsPeopleSaveThem(t *testing.T) {
+	for file, want := range map[string]string{
+		`{"mcp": {"a": {"type": "local", "command": ["npx", "-y"], "environment": {"K": "{env:B}"}}, "other": 1}}`: `a "npx" ["-y"] map[K:${vault:B}] <nil>;`,
+		`{"context_servers": {"a": {"command": {"path": "x", "args": ["1"], "env": {"K": 2}}}}}`:                   `a "x" ["1"] map[K:2] <nil>;`,
+		`{"MCPSERVERS": {"a": {"Command": " npx -y srv"}, "b": {"command": "/My Apps/x"}}}`:                        `a "npx" ["-y" "srv"] map[] <nil>;b "/My Apps/x" []`,
+		`{"servers": {"京": {"command": "x"}, "東": {"command": "y"}}}`:                                              `server "x" [] map[] <nil>;server-2 "y"`,
+		"// c\r{\"servers\": {\"a\": {\"command\": \"caf\xe9\"}}}":                                                 `a "café"`,
+		`{"servers": {"a": {"command": "x", "envFile": ".env"}}}`:                                                  "move them into its env",
+		"{\n“servers”: {}}":                             "line 2 is not JSON",
+		`{“servers”: {}}`:                               "curly quotes",
+		`{"servers": {"a": {"command": "C:\Users\x"}}}`: `write each \ of a path as \\`,
+	} {
+		entries, err := ParseSettings([]byte(file), func(string) string { return "" })
+		got := fmt.Sprint(err)
+		for _, e := range entries {
+			got += fmt.Sprintf("%s %q %q %v %v;", e.Server.Name, e.Server.Command, e.Server.Args, e.Server.Env, e.Err)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %s; want %s", file, got, want)
+		}
+	}
+}
+
 func FuzzCommentsAndCommasChangeNoServer(f *testing.F) {
 	f.Add(`a//b\`, `/*",}`, `"x", ] // *`)
 	f.Fuzz(func(t *testing.T, arg, value, comment string) {
 		arg, value = string([]rune(arg)), string([]rune(value))
-		if strings.Contains(arg+value, "${") || strings.Contains(comment, "*/") || strings.ContainsAny(comment, "\r\n") {
+		if strings.Contains(arg+value, "${") || strings.Contains(arg+value, "{env:") || strings.Contains(comment, "*/") || strings.ContainsAny(comment, "\r\n") {
 			return
 		}
 		quoted := func(s string) string { data, _ := json.Marshal(s); return string(data) }

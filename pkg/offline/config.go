@@ -56,7 +56,7 @@ func setConfig(key, value string) error {
 
 func getConfig(_ context.Context, h home.Home, args ucli.Args, p *output.Printer) error {
 	var key []string
-	d, err := tomlfile.Read(h.ConfigFile())
+	d, err := tomlfile.Read[config.Config](h.ConfigFile())
 	if err == nil && args.Present() {
 		key, err = tomlfile.SplitKey(args.First())
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -32,7 +33,7 @@ eval QUOTED
 eval -- QUOTED
 builtin eval QUOTED
 trap QUOTED EXIT
-trap -- QUOTED EXIT
+trap -- QUOTED EXIT INT
 sh -c QUOTED
 /bin/bash -ec QUOTED name
 bash -o pipefail -c -- QUOTED
@@ -99,6 +100,7 @@ func FuzzADeniedCommandIsNeverAllowed(f *testing.F) {
 		f.Add(uint8(0), []byte{byte(i)})
 		f.Add(uint8(i), []byte{byte(i), byte(7 * i), byte(3 * i)})
 	}
+	f.Add(uint8(0), []byte{byte(slices.Index(carriers, "echo QUOTED | sh")), byte(slices.Index(carriers, "trap QUOTED EXIT"))})
 	base := newWorkspace(f)
 	base.Rules = tableRules
 	f.Fuzz(func(t *testing.T, spelling uint8, choices []byte) {

@@ -171,3 +171,10 @@ func BenchmarkDecide(b *testing.B) {
 		Decide(in)
 	}
 }
+
+func TestADenyRuleNamesItsToolInAnyCase(t *testing.T) {
+	in := newWorkspace(t).running("ls")
+	if in.Rules = []Rule{{Verdict: Denied, Tool: "Shell"}}; Decide(in).Verdict != Denied {
+		t.Errorf("got %+v", Decide(in))
+	}
+}

@@ -179,7 +179,7 @@ func (j *judge) find(rules []Rule, verdict Verdict, covers func(Rule) bool) (Rul
 	node := j.Effects.Node
 	for _, r := range rules {
 		onNode := r.Node == "" && (node == "" || verdict != Allowed) || node != "" && wildcard(r.Node, node)
-		if r.Verdict == verdict && onNode && (r.Tool == "" || wildcard(r.Tool, j.Tool)) && covers(r) {
+		if r.Verdict == verdict && onNode && r.coversTool(j.Tool) && covers(r) {
 			return r, true
 		}
 	}

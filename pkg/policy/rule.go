@@ -105,6 +105,11 @@ func (r Rule) String() string {
 
 func (r Rule) wholeCall() bool { return r.Path+r.Command+r.Line+r.Host+r.Secret == "" }
 
+// coversTool lets a rule that restricts name a tool in any case.
+func (r Rule) coversTool(name string) bool {
+	return r.Tool == "" || wildcard(r.Tool, name) || r.Verdict != Allowed && wildcard(strings.ToLower(r.Tool), strings.ToLower(name))
+}
+
 // coversAccess reports whether the rule is about this access. Whoever may write
 // or send may read, and whoever may not read may do neither.
 func (r Rule) coversAccess(a Access) bool {

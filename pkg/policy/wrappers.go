@@ -58,7 +58,14 @@ func unwrap(words []word) wrapped {
 		if slices.ContainsFunc(words, func(w word) bool { return w.dynamic }) {
 			return anything()
 		}
-		return wrapped{source: strings.TrimPrefix(joinWords(words[1:]), "-- ")}
+		code := words[1:]
+		if len(code) > 0 && code[0].text == "--" {
+			code = code[1:]
+		}
+		if name == "trap" {
+			code = code[:min(1, len(code))] // the rest are signals
+		}
+		return wrapped{source: joinWords(code)}
 	case (name == "source" || name == ".") && len(words) > 1 && isPipe(words[1]):
 		return anything()
 	case name == "find":

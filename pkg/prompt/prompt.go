@@ -48,8 +48,11 @@ func System(in Input) string {
 	}
 	if len(in.Skills) > 0 {
 		b.WriteString("\n\nSkills. When one fits the task, load it first with the skill tool:")
-		for _, s := range in.Skills {
+		for _, s := range in.Skills[:min(len(in.Skills), MaxSkills)] {
 			fmt.Fprintf(&b, "\n- %s: %s", s.Name, s.Description)
+		}
+		if more := len(in.Skills) - MaxSkills; more > 0 {
+			fmt.Fprintf(&b, "\n%d more are not listed (prompt.MaxSkills), but load if the user names one.", more)
 		}
 	}
 	return text.Valid(b.String())
@@ -118,7 +121,7 @@ func readNamed(dir folder, name string) string {
 		}
 		data, _ := io.ReadAll(io.LimitReader(file, 4*MaxFileBytes))
 		_ = file.Close()
-		body := strings.TrimSpace(strings.ReplaceAll(text.Decode(data), "\r\n", "\n"))
+		body := strings.TrimSpace(text.Prose(data))
 		if len(body) > MaxFileBytes {
 			return fmt.Sprintf("%s\n[Cut at %d bytes. The rest is in %s]", text.Head(body, MaxFileBytes), MaxFileBytes, dir.join(spelling))
 		}

@@ -29,33 +29,12 @@ func Skills(workspace, configDir string) []Skill {
 			file := readNamed(parent.join(name), "SKILL.md")
 			fields, body := frontMatter(file)
 			s := Skill{text.Line(cmp.Or(fields["name"], name), 64), text.Line(cmp.Or(fields["description"], body), 200), parent.join(name)}
-			if file != "" && len(all) < MaxSkills && !slices.ContainsFunc(all, func(o Skill) bool { return o.Name == s.Name }) {
+			if file != "" && !slices.ContainsFunc(all, func(o Skill) bool { return o.Name == s.Name }) {
 				all = append(all, s)
 			}
 		}
 	}
 	return all
-}
-
-// frontMatter reads the top-level text fields of a YAML header, folded or not.
-func frontMatter(file string) (fields map[string]string, body string) {
-	rest, opened := strings.CutPrefix(file, "---\n")
-	header, body, closed := strings.Cut(rest, "\n---")
-	if !opened || !closed {
-		return nil, file
-	}
-	fields = map[string]string{}
-	name := ""
-	for line := range strings.Lines(header) {
-		if key, value, found := strings.Cut(line, ":"); found && line[0] != ' ' && line[0] != '\t' {
-			name, line = strings.ToLower(strings.TrimSpace(key)), strings.TrimLeft(value, " >|-")
-		}
-		fields[name] += line
-	}
-	for name, value := range fields {
-		fields[name] = strings.Trim(value, " \t\n\"'")
-	}
-	return fields, strings.TrimSpace(body)
 }
 
 type skillInput struct {

@@ -6,9 +6,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	xunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Head returns at most the first n bytes of s.
@@ -52,14 +49,6 @@ func Line(s string, n int) string {
 
 // Valid replaces whatever in s is not UTF-8, which protobuf and JSON refuse.
 func Valid(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
-
-// Decode returns a file's content as text, heeding a byte order mark.
-func Decode(data []byte) string {
-	if decoded, _, err := transform.Bytes(xunicode.BOMOverride(transform.Nop), data); err == nil {
-		data = decoded
-	}
-	return Valid(string(data))
-}
 
 // Inert makes s safe to print on a terminal. Control characters other than
 // newline and tab, and those that reorder text, become visible signs, so that

@@ -28,7 +28,7 @@ func FuzzCutsAndDecodingKeepCharactersWhole(f *testing.F) {
 		for _, unit := range utf16.Encode([]rune(s)) {
 			wide = append(wide, byte(unit), byte(unit>>8))
 		}
-		if Decode(wide) != s || Decode([]byte("\ufeff"+s)) != s {
+		if want := strings.ReplaceAll(s, "\r\n", "\n"); Decode(wide) != want || Decode([]byte("\ufeff"+s)) != want {
 			t.Errorf("%q came back as %q and %q", s, Decode(wide), Decode([]byte("\ufeff"+s)))
 		}
 	})

@@ -4,17 +4,20 @@ package tomlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/text"
+	"github.com/palyra/palyra/pkg/textfile"
 )
 
 // Problem is what is wrong with a value that decoded well.
@@ -25,23 +28,28 @@ type Problem struct {
 	Message string
 }
 
-// Document is the text of a file, in UTF-8.
+// Document is the text of a file, in UTF-8 with "\n" for each line end.
 type Document struct {
 	Path string
 	text []byte
+	// saved is the file as it was read, whose encoding and line ends Write keeps.
+	saved textfile.File
+	// shape is the type that the file decodes into.
+	shape reflect.Type
 }
 
-// Read returns the file at path. One that doesn't exist is empty.
-func Read(path string) (*Document, error) {
+// Read returns the file at path, which holds a T. One that doesn't exist is empty.
+func Read[T any](path string) (*Document, error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Invalid("%w", err)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fault.Invalid("%s: %w; save it as UTF-8", path, err)
+	// A code page is not guessed, as a wrong letter in a rule's path would go unnoticed.
+	saved, ok := textfile.Decode(data)
+	if isUTF16 := bytes.Contains(data, []byte{0}) || len(data) == len("\xff\xfe"); !ok || !isUTF16 && !utf8.Valid(data) {
+		return nil, fault.Invalid("%s is neither UTF-8 nor UTF-16; save it again as UTF-8", path)
 	}
-	return &Document{Path: path, text: text}, nil
+	return &Document{Path: path, text: []byte(saved.View()), saved: saved, shape: reflect.TypeFor[T]()}, nil
 }
 
 // Decode decodes d into a new T, refusing unknown keys and what check finds.
@@ -60,11 +68,16 @@ func Decode[T any](d *Document, check func(*T) []Problem) (*T, error) {
 		if len(key) == 0 {
 			key = d.keyAt(line)
 		}
-		lines = append(lines, d.describe(line, key, plainer(strings.TrimPrefix(bad.Error(), "toml: "))))
-	} else if err != nil {
-		lines = append(lines, d.Path+": "+strings.TrimPrefix(err.Error(), "toml: "))
+		lines = append(lines, d.describe(line, key, d.plainer(strings.TrimPrefix(bad.Error(), "toml: "), line)))
+	} else if err != nil { // a number where text belongs comes with no position
+		for _, s := range d.index() {
+			if toml.Unmarshal(d.text[:s.end], new(T)) != nil {
+				return nil, fault.Invalid("%s", d.describe(d.line(s.start), s.key, strings.TrimPrefix(err.Error(), "toml: ")))
+			}
+		}
+		return nil, fault.Invalid("%s: %w", d.Path, err)
 	} else {
-		for _, p := range check(v) {
+		for _, p := range append(d.misreads(), check(v)...) {
 			lines = append(lines, d.describe(d.lineOf(p.Key), p.Key, p.Message))
 		}
 	}
@@ -81,12 +94,16 @@ func (d *Document) describe(line int, key []string, message string) string {
 	return fmt.Sprintf("%s:%d: %s: %s", d.Path, line, JoinKey(key), message)
 }
 
-// plainer rewords the decoder's complaint about a type, which speaks of Go.
-func plainer(message string) string {
+// plainer rewords the decoder's complaint about a line, which speaks of bytes and of Go.
+func (d *Document) plainer(message string, line int) string {
 	rest, mismatch := strings.CutPrefix(message, "cannot decode TOML ")
 	got, _, _ := strings.Cut(rest, " into ")
 	if !mismatch {
-		return message
+		hint := text.SyntaxHint(d.lineText(line))
+		if strings.HasSuffix(message, "at start of value") {
+			return "the value cannot be read" + cmp.Or(hint, "; put text in quotes, and write true and false in lower case")
+		}
+		return message + hint
 	}
 	want := "a table"
 	switch goType := message[strings.LastIndexByte(message, ' ')+1:]; strings.TrimPrefix(goType, "*") {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ func Strings(texts []string) Literal {
 // Valid reports whether l is one value and nothing more.
 func (l Literal) Valid() bool {
 	text := "v = " + string(l)
-	all := (&Document{text: []byte(text)}).index()
+	all := (&Document{text: []byte(text), shape: reflect.TypeFor[struct{}]()}).index()
 	return len(all) == 1 && all[0].value[1] == len(text)
 }
 
@@ -54,10 +55,14 @@ func quote(text string) string {
 }
 
 // Clone returns a copy to try an edit on.
-func (d *Document) Clone() *Document { return &Document{Path: d.Path, text: slices.Clone(d.text)} }
+func (d *Document) Clone() *Document {
+	clone := *d // an edit makes new text
+	return &clone
+}
 
 // Set gives a key a value. Everything else in the file stays as it was.
 func (d *Document) Set(key []string, value Literal) {
+	key = d.canonical(key)
 	d.spreadInlineTables(key)
 	all := d.index()
 	parent := key[:len(key)-1]
@@ -91,6 +96,7 @@ func (d *Document) Set(key []string, value Literal) {
 // Delete removes a key, or a table with all in it, and reports whether there
 // was one. Comments on lines of their own stay.
 func (d *Document) Delete(key []string) bool {
+	key = d.canonical(key)
 	d.spreadInlineTables(key)
 	found := false
 	for _, s := range slices.Backward(d.index()) {
@@ -122,7 +128,7 @@ func (d *Document) spreadInlineTables(key []string) {
 			lines += JoinKey(s.key[s.table:]) + "." + line
 		}
 		d.splice(s.start, s.end, "")
-		d.insertLines(s.start, strings.ReplaceAll(lines, "\r\n", "\n"))
+		d.insertLines(s.start, lines)
 		d.spreadInlineTables(key)
 		return
 	}
@@ -131,9 +137,6 @@ func (d *Document) spreadInlineTables(key []string) {
 func (d *Document) insertLines(at int, lines string) {
 	if at > 0 && d.text[at-1] != '\n' {
 		lines = "\n" + lines
-	}
-	if bytes.Contains(d.text, []byte("\r\n")) {
-		lines = strings.ReplaceAll(lines, "\n", "\r\n")
 	}
 	d.splice(at, at, lines)
 }
@@ -151,5 +154,9 @@ func (d *Document) Write() error {
 	if info, err := os.Stat(d.Path); err == nil {
 		mode = info.Mode().Perm()
 	}
-	return atomicfile.Write(d.Path, d.text, mode)
+	data, err := d.saved.Rewrite(string(d.text)).Bytes()
+	if err != nil {
+		return fmt.Errorf("write %s: %w", d.Path, err)
+	}
+	return atomicfile.Write(d.Path, data, mode)
 }

@@ -1,8 +1,14 @@
 package tomlfile
 
 import (
+	"reflect"
 	"testing"
 )
+
+// document returns a file all of whose keys are settings.
+func document(text string) *Document {
+	return &Document{text: []byte(text), shape: reflect.TypeFor[struct{}]()}
+}
 
 func TestEditsKeepEverythingElse(t *testing.T) {
 	for _, c := range []struct{ name, before, key, after string }{
@@ -11,12 +17,12 @@ func TestEditsKeepEverythingElse(t *testing.T) {
 		{"odd case", "[T]\nM = 0\n", "t.m", "[T]\nM = 1\n"},
 		{"a new key", "[t]\na = 0\n\n# next\n[u]\n", "t.m", "[t]\na = 0\nm = 1\n\n# next\n[u]\n"},
 		{"a top key", "# about t\n[t]\n", "m", "m = 1\n\n# about t\n[t]\n"},
-		{"a new table, CRLF", "a = 0\r\nb = 0", `t."x/y".m`, "a = 0\r\nb = 0\r\n\r\n[t.\"x/y\"]\r\nm = 1\r\n"},
+		{"a new table", "a = 0\nb = 0", `t."x/y".m`, "a = 0\nb = 0\n\n[t.\"x/y\"]\nm = 1\n"},
 		{"dotted keys", "[t]\nu.a = 0\n", "t.u.m", "[t]\nu.a = 0\nu.m = 1\n"},
 		{"an inline table", "[t]\nu = { a = 0 } # why\n", "t.u.m", "[t]\n# why\nu.a = 0\nu.m = 1\n"},
 		{"an array of tables", "[[r]]\nm = 0\n[[r]]\nm = 0\n", "r.1.m", "[[r]]\nm = 0\n[[r]]\nm = 1\n"},
 	} {
-		d := &Document{text: []byte(c.before)}
+		d := document(c.before)
 		key, err := SplitKey(c.key)
 		if err != nil {
 			t.Fatal(err)
@@ -28,7 +34,7 @@ func TestEditsKeepEverythingElse(t *testing.T) {
 }
 
 func TestDeleteTakesSubtablesAndSparesComments(t *testing.T) {
-	d := &Document{text: []byte("# mine\n[a.x]\nn = 1\n[a.y]\nn = 2\n[a.x.b]\nn = 3\n")}
+	d := document("# mine\n[a.x]\nn = 1\n[a.y]\nn = 2\n[a.x.b]\nn = 3\n")
 	if !d.Delete([]string{"a", "x"}) || string(d.text) != "# mine\n[a.y]\nn = 2\n" {
 		t.Errorf("got %q", d.text)
 	}

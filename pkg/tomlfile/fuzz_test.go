@@ -3,13 +3,14 @@ package tomlfile
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/pelletier/go-toml/v2"
 )
 
-// leaves returns each value of a document by its dotted key, in lower case, or nil if it is not TOML.
+// leaves returns each value of a document by its dotted key, or nil if it is not TOML.
 func leaves(text []byte) map[string]string {
 	var root map[string]any
 	if toml.Unmarshal(text, &root) != nil {
@@ -37,7 +38,7 @@ func FuzzAnEditChangesOneKeyAndNoOther(f *testing.F) {
 	f.Add("a = [1,\r\n2] # c\r\n[t.u]\r\nb = 1979-05-27\r\n[[r]]\r\nm = 1", "v")
 	f.Add("t = { m = 1, u = { a = 1.5, b = [{c = 2}] } } # c\n", "v")
 	f.Fuzz(func(t *testing.T, file, text string) {
-		d := &Document{text: []byte(file)}
+		d := &Document{text: []byte(file), shape: reflect.TypeFor[map[string]any]()}
 		d.keyAt(1)
 		want := leaves(d.text)
 		d.Set([]string{"t", "m"}, String(text))
@@ -46,8 +47,8 @@ func FuzzAnEditChangesOneKeyAndNoOther(f *testing.F) {
 				return // the key cannot hold text, and Decode says so
 			}
 		}
-		if want == nil || strings.ContainsAny(file, "TM") {
-			return // keys are matched in any case
+		if want == nil {
+			return
 		}
 		got := leaves(d.text)
 		if got == nil && strings.Contains(file, "m") {

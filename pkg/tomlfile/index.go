@@ -13,7 +13,7 @@ import (
 
 // statement is a table's header, or a key with its value.
 type statement struct {
-	key    []string // from the root
+	key    []string // from the root, and canonical
 	table  int      // how many parts of key come from the header
 	header bool
 	// start and end span its whole lines; value spans the value alone.
@@ -35,14 +35,14 @@ func (d *Document) index() []statement {
 		key, first, last := keyOf(node)
 		s := statement{start: bytes.LastIndexByte(d.text[:first], '\n') + 1, header: node.Kind != unstable.KeyValue}
 		if node.Kind == unstable.ArrayTable {
-			name := JoinKey(key)
+			name := JoinKey(d.canonical(key))
 			key = append(key, strconv.Itoa(entries[name]))
 			entries[name]++
 		}
 		if s.header {
-			table, s.key = key, key
+			table, s.key = key, d.canonical(key)
 		} else {
-			s.key = slices.Concat(table, key)
+			s.key = d.canonical(slices.Concat(table, key))
 			end := int(node.Raw.Offset + node.Raw.Length)
 			s.value, last = [2]int{end - len(bytes.TrimLeft(d.text[last:end], " \t=")), end}, end
 		}
@@ -66,11 +66,10 @@ func keyOf(node *unstable.Node) (key []string, start, end int) {
 	return key, start, end
 }
 
-// shared counts the leading parts that two keys have in common. Case is
-// ignored, as the decoder ignores it.
+// shared counts the leading parts that two keys have in common.
 func shared(a, b []string) int {
 	n := 0
-	for n < len(a) && n < len(b) && strings.EqualFold(a[n], b[n]) {
+	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++
 	}
 	return n
@@ -78,9 +77,15 @@ func shared(a, b []string) int {
 
 func (d *Document) line(offset int) int { return 1 + bytes.Count(d.text[:offset], []byte("\n")) }
 
+func (d *Document) lineText(line int) string {
+	lines := strings.Split(string(d.text), "\n")
+	return lines[min(line, len(lines))-1]
+}
+
 // lineOf returns the line of a key, or of the nearest thing that holds it.
 func (d *Document) lineOf(key []string) int {
 	best, offset := 0, 0
+	key = d.canonical(key)
 	for _, s := range d.index() {
 		if n := shared(s.key, key); n > best {
 			best, offset = n, s.start
@@ -101,9 +106,8 @@ func (d *Document) keyAt(line int) []string {
 		}
 		table = s.key[:s.table]
 	}
-	lines := bytes.Split(d.text, []byte("\n"))
-	if name, _, found := bytes.Cut(lines[min(line, len(lines))-1], []byte("=")); found {
-		if key, err := SplitKey(string(name)); err == nil {
+	if name, _, found := strings.Cut(d.lineText(line), "="); found {
+		if key, err := SplitKey(name); err == nil {
 			return slices.Concat(table, key)
 		}
 	}

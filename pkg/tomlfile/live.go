@@ -45,7 +45,7 @@ func (l *Live[T]) Err() error {
 func (l *Live[T]) Edit(edit func(*Document) error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	d, err := Read(l.path)
+	d, err := Read[T](l.path)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (l *Live[T]) refresh() {
 
 func (l *Live[T]) load() {
 	var d *Document
-	if d, l.err = Read(l.path); l.err != nil {
+	if d, l.err = Read[T](l.path); l.err != nil {
 		return
 	}
 	var value *T

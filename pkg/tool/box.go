@@ -52,11 +52,18 @@ func NewBox(ctx context.Context, env *Env, sources []Source, allowed []string) *
 	return b
 }
 
+// Selects reports whether a user's list of patterns, in any case, has a tool. An empty list has all.
+func Selects(patterns []string, name string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
+		return ok
+	})
+}
+
 func (b *Box) add(have, more []Tool) []Tool {
 	for _, t := range more {
-		matches := func(pattern string) bool { ok, _ := path.Match(pattern, t.Name); return ok }
 		taken := slices.ContainsFunc(have, func(o Tool) bool { return o.Name == t.Name })
-		if !taken && (len(b.allowed) == 0 || slices.ContainsFunc(b.allowed, matches)) {
+		if !taken && Selects(b.allowed, t.Name) {
 			have = append(have, t)
 		}
 	}

@@ -146,7 +146,7 @@ func (a *app) edit() error {
 	}
 	edited, err := os.ReadFile(f.Name())
 	if err == nil {
-		a.composer.setText(strings.TrimRight(strings.ReplaceAll(text.Decode(edited), "\r\n", "\n"), "\n"))
+		a.composer.setText(strings.TrimRight(text.Prose(edited), "\n"))
 	}
 	return err
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -19,18 +17,6 @@ import (
 
 // wholeBytes is the longest text of a line that stays one item: the most that the daemon takes.
 const wholeBytes = 32 << 10
-
-// decode takes text that is not Unicode for Windows-1252.
-func decode(data []byte) string {
-	if marked := len(data) > 1 && (data[0] >= 0xFE && data[1] >= 0xFE || data[0] == 0xEF && data[1] == 0xBB); marked || utf8.Valid(data) {
-		return text.Valid(text.Decode(data))
-	}
-	if lenient := strings.ToValidUTF8(string(data), ""); utf8.RuneCountInString(lenient) < len(lenient) {
-		return text.Valid(string(data)) // UTF-8 with a flaw
-	}
-	decoded, _ := charmap.Windows1252.NewDecoder().Bytes(data) // every byte has a meaning
-	return string(decoded)
-}
 
 // label is a string, or a number as it was written.
 type label string
@@ -68,7 +54,10 @@ func parseLine(line string) (*v1.MemoryItem, error) {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			return nil, fmt.Errorf("%s cannot be a JSON %s", strings.TrimSpace(strings.ToLower(wrong.Field)+" here"), wrong.Value)
 		}
-		return nil, err
+		if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+			return nil, fmt.Errorf("the expireTime %q is not a time like 2031-03-01T09:00:00Z", wrong.Value)
+		}
+		return nil, fmt.Errorf("%w%s", err, text.SyntaxHint(line))
 	}
 	if strings.TrimSpace(in.Text) == "" {
 		return nil, errors.New("it has no text")
@@ -78,6 +67,12 @@ func parseLine(line string) (*v1.MemoryItem, error) {
 		item.ExpireTime = timestamppb.New(*in.ExpireTime)
 	}
 	return item, nil
+}
+
+// isArray reports whether content is memories in a JSON array, which as plain text would be stored braces and all.
+func isArray(content string) bool {
+	var all []struct{ Text string }
+	return json.Unmarshal([]byte(content), &all) == nil && len(all) > 0 && all[0].Text != ""
 }
 
 func parseLines(path, content string) (items []*v1.MemoryItem, _ error) {

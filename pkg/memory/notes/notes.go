@@ -75,13 +75,13 @@ func Read(path string, r io.Reader) (File, error) {
 	if len(data) > MaxLinesFileBytes {
 		return File{}, fault.Limit("%s is larger than %d MiB (notes.MaxLinesFileBytes); split it", path, MaxLinesFileBytes>>20)
 	}
-	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decode(data))
+	content := text.Prose(data)
 	first, _, _ := strings.Cut(strings.TrimSpace(content), "\n")
 	f := File{Path: path}
 	switch _, notMemory := parseLine(first); {
 	case strings.ContainsRune(content, 0):
 		return f, fault.Invalid("%s is not text; import takes Markdown, text and JSON Lines", path)
-	case isLines(path) || notMemory == nil && !isMarkdown(path):
+	case isLines(path) || !isMarkdown(path) && (notMemory == nil || isArray(content)):
 		f.Items, err = parseLines(path, content)
 	case len(data) > MaxFileBytes:
 		return f, fault.Limit("%s is larger than %d MiB (notes.MaxFileBytes); split it", path, MaxFileBytes>>20)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/palyra/palyra/pkg/text"
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -22,6 +24,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"a.jsonl", "{\"text\":\"a\"}\n{\"txt\":\"b\"}", "a.jsonl:2: it has no text"},
 		{"a.jsonl", `{"text":3}`, "a.jsonl:1: text"},
 		{"a.jsonl", `[{"text":"a"}]`, "JSON array"},
+		{"a.json", "[\n{\"text\":\"a\"}]", "JSON array"},
+		{"a.json", `[1]`, `["[1]"]`},
+		{"a.jsonl", `{“text”:"a"}`, "curly quotes"},
+		{"a.jsonl", `{"text":"a","expireTime":"2031-03-01 00:00"}`, "is not a time like"},
+		{"a.txt", "n\x00o\x00 \x00B\x00O\x00M\x00", `["no BOM"]`},
 		{"a.png", "\x89PNG\x00", "not text"},
 		{"a.txt", strings.Repeat("a", MaxFileBytes+1), "notes.MaxFileBytes"},
 		{"a.jsonl", `{"key":"k","text":"` + strings.Repeat("word ", wholeBytes/4) + `"}`, "word k#2"},
@@ -71,7 +78,7 @@ func FuzzChunksLoseNothing(f *testing.F) {
 	f.Add(`{"text":"a","tags":["b"]}`)
 	f.Fuzz(func(t *testing.T, content string) {
 		_, _ = Read("a.jsonl", strings.NewReader(content))
-		content = decode([]byte(content))
+		content = text.Prose([]byte(content))
 		for _, chunk := range chunks(content, true) {
 			if !utf8.ValidString(chunk) || len(chunk) > chunkBytes+6*(headingRunes+3) {
 				t.Errorf("bad chunk %q", chunk)
