@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Protocol is a wire protocol.
@@ -64,6 +65,7 @@ type Server struct {
 
 	server      *httptest.Server
 	script      Script
+	lenient     bool
 	closing     chan struct{}
 	closeOnce   sync.Once
 	connections atomic.Int64
@@ -91,8 +93,14 @@ func NewFunc(tb testing.TB, script Script) *Server {
 }
 
 // Start serves a script until Close.
-func Start(script Script) *Server {
-	s := &Server{script: script, closing: make(chan struct{})}
+func Start(script Script) *Server { return start(script, false) }
+
+// StartLenient is Start for other agents, which use parts of the protocols that
+// the rules here do not know. It notes what it would refuse, and answers anyway.
+func StartLenient(script Script) *Server { return start(script, true) }
+
+func start(script Script, lenient bool) *Server {
+	s := &Server{script: script, lenient: lenient, closing: make(chan struct{})}
 	s.server = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	s.server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
@@ -171,13 +179,15 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
+	arrived := time.Now()
 	req := decode(p, r.Header, body)
+	req.Arrived = arrived
 	s.mu.Lock()
 	req.Index = len(s.requests)
 	s.requests = append(s.requests, req)
 	s.mu.Unlock()
 	turn := Turn{Status: http.StatusBadRequest, Message: req.Refused}
-	if req.Refused == "" {
+	if req.Refused == "" || s.lenient {
 		turn = s.script(req)
 	}
 	(&answer{Turn: turn, request: req, w: w, gone: r.Context().Done(), closing: s.closing}).send()

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -20,6 +21,8 @@ type Request struct {
 	Protocol Protocol
 	Header   http.Header
 	Body     []byte
+	// Arrived is when the body had been read, before the server checked it.
+	Arrived time.Time
 	// Refused is why the request was answered with a 400, or "".
 	Refused string
 

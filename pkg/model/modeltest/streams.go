@@ -55,8 +55,8 @@ func (a *answer) anthropic() {
 
 func (a *answer) openAIUsage(in, out string) string {
 	u := a.Usage
-	return fmt.Sprintf(`{"%s":%d,"%[1]s_details":{"cached_tokens":%[3]d,"cache_write_tokens":%d},"%s":%d,"%[5]s_details":{"reasoning_tokens":%[7]d}}`,
-		in, u.Input, u.CacheRead, u.CacheWrite, out, u.Output, u.Thinking)
+	return fmt.Sprintf(`{"%s":%d,"%[1]s_details":{"cached_tokens":%[3]d,"cache_write_tokens":%d},"%s":%d,"%[5]s_details":{"reasoning_tokens":%[7]d},"total_tokens":%d}`,
+		in, u.Input, u.CacheRead, u.CacheWrite, out, u.Output, u.Thinking, u.Input+u.Output)
 }
 
 func (a *answer) chat() {
