@@ -15,8 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	markup "github.com/yuin/goldmark/v2/renderer/html"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/access"
@@ -112,7 +113,10 @@ func body(c *v1.Canvas) string {
 		return c.Content
 	}
 	var out bytes.Buffer
-	_ = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.TaskList)).Convert([]byte(fill(c)), &out)
+	source := []byte(fill(c))
+	document := parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser, extension.TaskListItemParser)).Parse(source)
+	renderer := markup.New(markup.WithExtensions(extension.TableHTMLRenderer, extension.StrikethroughHTMLRenderer, extension.TaskListItemHTMLRenderer))
+	_ = renderer.Render(&out, source, document) // a buffer takes everything
 	return out.String()
 }
 
