@@ -32,7 +32,7 @@ var layers = map[layer][]string{
 	leaf:     {"access", "atomicfile", "build", "demo", "fault", "home", "ids", "ignore", "output", "page", "rootfs", "text", "textfile", "cron/login", "cron/schedule", "memory/notes"},
 	storage:  {"config", "journal", "store", "tomlfile"},
 	loop:     {"run"},
-	overLoop: {"undo", "cron", "hook"},
+	overLoop: {"undo", "cron", "hook", "backup"},
 	handlers: {"api"},
 	wiring:   {"daemon"},
 	sdk:      {"client"},

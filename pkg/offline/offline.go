@@ -16,7 +16,7 @@ import (
 
 // Host returns what the CLI needs of this package.
 func Host() cli.Host {
-	return cli.Host{Daemon: runDaemon, SetConfig: setConfig, Commands: append(browserCommands(), configCommand(), doctorCommand(), journalCommand(), nodeCommand())}
+	return cli.Host{Daemon: runDaemon, SetConfig: setConfig, Commands: append(browserCommands(), backupCommand(), configCommand(), doctorCommand(), journalCommand(), nodeCommand())}
 }
 
 func runDaemon(ctx context.Context, autoStarted bool) error {

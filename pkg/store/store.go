@@ -180,6 +180,8 @@ func IsConflict(err error) bool {
 	return ok && (e.Code() == sqlite3.SQLITE_CONSTRAINT_UNIQUE || e.Code() == sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY)
 }
 
+const damaged = "%s is damaged; stop the daemon and run `palyra backup restore FILE`, or move it and its -wal file away to start afresh"
+
 // explain adds the next step to a failure of the disk or the file.
 func (db *DB) explain(err error) error {
 	e, ok := errors.AsType[*sqlite.Error](err)
@@ -197,7 +199,7 @@ func (db *DB) explain(err error) error {
 	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
 		next = "another program has locked %s; close it"
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		next = "%s is damaged; restore it from a backup, or move it away to start afresh"
+		next = damaged
 	default:
 		return err
 	}

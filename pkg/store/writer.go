@@ -50,12 +50,6 @@ func (db *DB) Scrub(ctx context.Context) error {
 	}})
 }
 
-// Backup writes a consistent copy of the database to a new file.
-func (db *DB) Backup(ctx context.Context, path string) error {
-	_, err := db.read.ExecContext(ctx, "VACUUM INTO ?", path)
-	return db.explain(err)
-}
-
 // Observe has fn told how long each commit took, and whether the disk or the
 // file failed it. fn must not block. Call Observe before the first Write.
 func (db *DB) Observe(fn func(d Durability, took time.Duration, failed bool)) {

@@ -83,7 +83,7 @@ func dropBaseline(tx *store.Tx, root string) error {
 func (s *Store) keepQuota(ctx context.Context, session ids.ID) {
 	quota := s.limits().quota
 	used, err := s.blobs.usage(ctx)
-	if err == nil && used > quota {
+	if err == nil && used > quota && !s.pinned() {
 		err = s.exclusively(ctx, func() error { return s.collect(ctx, session, quota-quota/10) })
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errClosed) {

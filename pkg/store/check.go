@@ -1,0 +1,34 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// Check reads every page, and says so if the file is damaged.
+func (db *DB) Check(ctx context.Context) error {
+	verdict, err := Column[string](db.QueryRow(ctx, "PRAGMA integrity_check(1)"))
+	if err != nil || verdict == "ok" {
+		return db.explain(err)
+	}
+	lines := strings.Split(verdict, "\n") // the first may only name the schema
+	return fmt.Errorf("%w: %s (%s)", ErrUnavailable, fmt.Sprintf(damaged, db.path), lines[min(1, len(lines)-1)])
+}
+
+// Backup writes a consistent copy of the database to a new file. Writes go on meanwhile.
+func (db *DB) Backup(ctx context.Context, path string) error {
+	_, err := db.read.ExecContext(ctx, "VACUUM INTO ?", path)
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch e.Code() & 0xff {
+		case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN: // the copy's fault, as nothing else is written
+			return &os.PathError{Op: "copy the database to", Path: path, Err: err}
+		}
+	}
+	return db.explain(err)
+}
