@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -162,6 +163,9 @@ func clientOf(o *v1.OAuthCredential) *oauth2.Config {
 
 // explain shortens a server's refusal, whose body may repeat what it was sent.
 func explain(err error, o *v1.OAuthCredential) error {
+	if late, ok := errors.AsType[*url.Error](err); ok && late.Timeout() {
+		return fmt.Errorf("the authorization server did not answer within %v (auth.ServerTimeout)", ServerTimeout)
+	}
 	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
 	if !ok {
 		return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -41,29 +42,42 @@ func (c *call) prompt(ctx context.Context, stdin *os.File) (string, error) {
 		}
 		deadline = time.After(patience)
 	}
+	data, err := readPiped(ctx, stdin, deadline)
+	if errors.Is(err, errSilent) {
+		c.p.Err.Linef(output.Dim, "Standard input is open but silent, so it is not read (cli.StdinWait). Add the argument - to wait for it.")
+		return text.Valid(given), nil
+	} else if err != nil {
+		return "", err
+	}
+	input := strings.TrimRight(text.Prose(data), "\n")
+	if strings.Contains(input, "\x00") {
+		return "", fault.Invalid("standard input is not text; attach an image with --attach, or put the file in the workspace")
+	}
+	return strings.Trim(text.Valid(given)+"\n\n"+input, "\n"), nil
+}
+
+var errSilent = errors.New("no input began")
+
+// readPiped reads all of in, however long that takes, if it begins before the deadline.
+func readPiped(ctx context.Context, in io.Reader, deadline <-chan time.Time) ([]byte, error) {
 	began, piped := make(chan struct{}), make(chan []byte, 1)
 	go func() {
-		r := bufio.NewReader(stdin)
+		r := bufio.NewReader(in)
 		_, _ = r.Peek(1)
 		close(began)
 		data, _ := io.ReadAll(io.LimitReader(r, mostPromptBytes))
 		piped <- data
 	}()
-	for {
+	for waiting := began; ; {
 		select {
-		case <-began:
-			began, deadline = nil, nil
+		case <-waiting:
+			waiting, deadline = nil, nil
 		case <-deadline:
-			c.p.Err.Linef(output.Dim, "Standard input is open but silent, so it is not read. Add the argument - to wait for it.")
-			return text.Valid(given), nil
+			return nil, errSilent
 		case data := <-piped:
-			input := strings.TrimRight(text.Prose(data), "\n")
-			if strings.Contains(input, "\x00") {
-				return "", fault.Invalid("standard input is not text; attach an image with --attach, or put the file in the workspace")
-			}
-			return strings.Trim(text.Valid(given)+"\n\n"+input, "\n"), nil
+			return data, nil
 		case <-ctx.Done():
-			return "", context.Canceled
+			return nil, context.Canceled
 		}
 	}
 }

@@ -13,6 +13,8 @@ const (
 	DefaultReconnectTimeout = 5 * time.Minute
 	// DefaultCertificateLifetime is how long a node's certificate lasts, unless nodes.certificate_lifetime says. A node that is off for that long must be paired again.
 	DefaultCertificateLifetime = 90 * 24 * time.Hour
+	// MaxNameBytes is the length of the longest name of a node.
+	MaxNameBytes = 64
 	// MaxInfoBytes is the most that a node may declare about itself.
 	MaxInfoBytes = 16 << 10
 )

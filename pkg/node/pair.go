@@ -51,8 +51,8 @@ func (h *Hub) Pair(ctx context.Context, req *v1.PairNodeRequest) (*v1.PairNodeRe
 }
 
 func (h *Hub) checkName(name string) error {
-	if len(name) > 64 || !tomlfile.IsBare(strings.ReplaceAll(name, ".", "-")) {
-		return fault.Invalid("a node's name has 1 to 64 letters, digits, dots, - and _; choose another with --name")
+	if len(name) > MaxNameBytes || !tomlfile.IsBare(strings.ReplaceAll(name, ".", "-")) {
+		return fault.Invalid("a node's name has 1 to %d (node.MaxNameBytes) letters, digits, dots, - and _; choose another with --name", MaxNameBytes)
 	}
 	if m, err := h.find(access.Owner(), name); err == nil && !m.revoked() {
 		return fault.Exists("a node is called %s already; revoke it, or choose another name with --name", name)

@@ -1,0 +1,52 @@
+package mcpclient
+
+import (
+	"errors"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/palyra/palyra/pkg/config"
+)
+
+// silentNetwork answers no request.
+type silentNetwork struct{}
+
+func (silentNetwork) RoundTrip(r *http.Request) (*http.Response, error) {
+	<-r.Context().Done()
+	return nil, r.Context().Err()
+}
+
+func TestAServerThatNeverStartsIsGivenUp(t *testing.T) {
+	defer func(real http.RoundTripper) { http.DefaultTransport = real }(http.DefaultTransport)
+	http.DefaultTransport = silentNetwork{}
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		wantAnswer(t, newPool(t).newServer("s", config.MCPServer{URL: "http://a.test"}), "{}", "StartTimeout")
+		if took := time.Since(began); took < StartTimeout || took > StartTimeout+10*time.Second {
+			t.Errorf("it took %v", took)
+		}
+		time.Sleep(time.Minute) // for the library's last words to the server
+	})
+}
+
+func TestACallEndsWithNothingConfigured(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := sdk.NewInMemoryTransports()
+		_, err1 := remoteServer(1, "", nil)(nil).Connect(t.Context(), far, nil)
+		session, err2 := sdk.NewClient(&sdk.Implementation{Name: "c"}, nil).Connect(t.Context(), near, nil)
+		if err := errors.Join(err1, err2); err != nil {
+			t.Fatal(err)
+		}
+		defer session.Close()
+		s, began := newPool(t).newServer("s", config.MCPServer{}), time.Now()
+		s.link = &link{session: session, ready: make(chan struct{})}
+		close(s.link.ready)
+		if wantAnswer(t, s, `{"wait":1}`, "DefaultCallTimeout"); time.Since(began) != DefaultCallTimeout {
+			t.Errorf("it took %v", time.Since(began))
+		}
+	})
+}

@@ -1,0 +1,68 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/palyra/palyra/pkg/config"
+)
+
+// roundTripper stands in for the network, so that the clock can be a fake one.
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// stalling returns a router whose servers send the start of a stream, or with none not even headers.
+func stalling(start string) *Router {
+	return &Router{client: func() *http.Client {
+		return &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+			if start == "" {
+				<-r.Context().Done()
+				return nil, r.Context().Err()
+			}
+			rest, w := io.Pipe()
+			context.AfterFunc(r.Context(), func() { w.CloseWithError(r.Context().Err()) })
+			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(io.MultiReader(strings.NewReader(start), rest))}, nil
+		})}
+	}}
+}
+
+// Pitfall 4.
+func TestEachDeadlineHoldsWithNothingConfigured(t *testing.T) {
+	for _, c := range []struct {
+		host, start, setting string
+		want                 time.Duration
+	}{
+		{"a.test", "", "header_timeout", DefaultHeaderTimeout},
+		{"a.test", ": keep-alive\n\n", "first_output_timeout", DefaultFirstOutputTimeout},
+		{"a.test", stream(content("Hello")).Body, "progress_timeout", DefaultProgressTimeout},
+		{"localhost", "", "header_timeout", DefaultOnMachineTimeout},
+		{"localhost", ": keep-alive\n\n", "first_output_timeout", DefaultOnMachineTimeout},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			target := newTarget(endpoint{router: stalling(c.start), protocol: chat{}, base: &url.URL{Scheme: "http", Host: c.host}}, "m", Info{}, config.Profile{})
+			began := time.Now()
+			_, err := target.try(t.Context(), target.prepare(request()), Credential{}, func(Event) {})
+			contains(t, err.Message, c.setting)
+			equal(t, c.setting, time.Since(began), c.want)
+		})
+	}
+}
+
+func TestALocalServerThatNeverLoadsIsStopped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, began := &llamaServer{base: &url.URL{Scheme: "http", Host: "a.test"}, ready: make(chan struct{})}, time.Now()
+		s.life, s.kill = context.WithCancel(t.Context())
+		s.awaitReady(stalling(""))
+		contains(t, fmt.Sprint(s.err), "local.start_timeout")
+		equal(t, "the wait", time.Since(began), DefaultStartTimeout)
+		equal(t, "its end", s.life.Err(), context.Canceled)
+	})
+}
