@@ -17,12 +17,12 @@ import (
 
 	"connectrpc.com/connect"
 	"connectrpc.com/grpchealth"
-	"connectrpc.com/grpcreflect"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/access"
+	"github.com/palyra/palyra/pkg/api/reflection"
 	"github.com/palyra/palyra/pkg/metrics"
 	"github.com/palyra/palyra/pkg/redact"
 	"github.com/palyra/palyra/pkg/token"
@@ -82,9 +82,7 @@ func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pat
 // Handler adds reflection and health for what is mounted, and returns the whole.
 func (s *Server) Handler() http.Handler {
 	s.Mount(grpchealth.NewHandler(grpchealth.NewStaticChecker(s.services...), s.Options()...))
-	reflector := grpcreflect.NewStaticReflector(s.services...)
-	s.mux.Handle(grpcreflect.NewHandlerV1(reflector, s.Options()...))
-	s.mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, s.Options()...))
+	reflection.Mount(&s.mux, s.services, s.Options()...)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.inFlight.Add(1)
 		defer s.inFlight.Add(-1)
