@@ -65,7 +65,8 @@ func Grant(tx *store.Tx, a *v1.ApprovalRecord, session ids.ID) (*v1.Grant, error
 
 // Rules returns the saved rules that cover a principal's session in a workspace.
 func (s *Store) Rules(ctx context.Context, principal, workspace string, session ids.ID) ([]policy.Rule, error) {
-	grants, err := store.All(ctx, s.db, store.Record[v1.Grant], `SELECT record FROM grants
+	// Watching for ctx to end would take longer than the query.
+	grants, err := store.All(context.WithoutCancel(ctx), s.db, store.Record[v1.Grant], `SELECT record FROM grants
 		WHERE workspace = ? AND principal = ? AND (session IS NULL OR session = ?) AND (expires IS NULL OR expires > ?)`,
 		workspace, principal, session, time.Now().UnixNano())
 	var rules []policy.Rule

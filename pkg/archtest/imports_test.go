@@ -29,7 +29,7 @@ const (
 // layers places each package by its path, or else the first part of that. One that is not
 // listed is a feature.
 var layers = map[layer][]string{
-	leaf:     {"access", "atomicfile", "build", "demo", "fault", "home", "ids", "ignore", "output", "page", "rootfs", "text", "textfile", "cron/login", "cron/schedule", "memory/notes"},
+	leaf:     {"access", "atomicfile", "build", "demo", "fault", "home", "ids", "ignore", "output", "page", "rootfs", "startup", "text", "textfile", "cron/login", "cron/schedule", "memory/notes"},
 	storage:  {"config", "journal", "store", "tomlfile"},
 	loop:     {"run"},
 	overLoop: {"undo", "cron", "hook", "backup"},
@@ -37,7 +37,7 @@ var layers = map[layer][]string{
 	wiring:   {"daemon"},
 	sdk:      {"client"},
 	clients:  {"cli", "tui", "chat", "acp", "mcp"},
-	host:     {"offline", "palyratest", "devtools", "e2e", "bench"},
+	host:     {"offline", "palyratest", "devtools", "e2e", "bench", "load"},
 }
 
 func layerOf(path string) layer {

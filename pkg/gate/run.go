@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -40,7 +41,9 @@ func (g *Gate) run(ctx context.Context, s *Scope, a *admitted) error {
 		start := &v1.ToolStart{CallId: a.Id, Repeatable: a.Effects.ReadOnly()}
 		s.Record.Add(append(a.events, &v1.RunStreamEvent{Event: &v1.RunStreamEvent_ToolStart{ToolStart: start}})...)
 	}
-	if err := s.Record.Commit(store.Synced); err != nil {
+	warm, stop := context.WithCancel(ctx)
+	defer stop()
+	if err := a.sync(warm, s.Record); err != nil {
 		finish()
 		return err
 	}
@@ -67,6 +70,19 @@ func (g *Gate) run(ctx context.Context, s *Scope, a *admitted) error {
 	}
 	s.Record.Add(g.result(a, result, out, took))
 	return s.Record.Commit(store.Lazy)
+}
+
+// sync puts the call's start on disk, and lets the call get ready meanwhile.
+func (a *admitted) sync(ctx context.Context, record Recorder) error {
+	var warming sync.WaitGroup
+	defer warming.Wait()
+	if a.Warm != nil {
+		warming.Go(func() {
+			defer contain(new(error))
+			a.Warm(ctx, a.permit)
+		})
+	}
+	return record.Commit(store.Synced)
 }
 
 // track notes what a call changes in the workspace, until finish is called.

@@ -69,7 +69,7 @@ func (h *Hub) prepare(ctx context.Context, env *tool.Env, local tool.Tool, name 
 		if action, err = local.Prepare(ctx, env, input); err != nil {
 			return nil, err
 		}
-		action.Effects.Command.Dir = ""
+		action.Effects.Command.Dir, action.Warm = "", nil
 	} else {
 		ask := call()
 		ask.PrepareOnly = true

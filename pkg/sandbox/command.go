@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,6 +71,26 @@ func (s *Sandbox) Run(ctx context.Context, c Command, out io.Writer) (Exit, erro
 // Start starts a command with closed stdin, and copies its stdout and stderr to
 // out as they come. When ctx ends or the shell exits, its whole tree is ended.
 func (s *Sandbox) Start(ctx context.Context, c Command, out io.Writer) (*Process, error) {
+	prepared, err := s.Prepare(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return prepared.Start(ctx, out)
+}
+
+// Prepared is a command whose confinement is being set up. Nothing of it has run.
+type Prepared struct {
+	child *child
+	level Level
+	notes func() []string
+	// claim reports whether the command was still there to be started.
+	claim func() bool
+}
+
+// Prepare does the part of Start that has no effect, so that a caller can do it
+// while it waits for something else. If ctx ends before the command is started,
+// it is dropped.
+func (s *Sandbox) Prepare(ctx context.Context, c Command) (*Prepared, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
@@ -97,18 +118,41 @@ func (s *Sandbox) Start(ctx context.Context, c Command, out io.Writer) (*Process
 	if level == Full {
 		launcher = &s.namespaced
 	}
-	child, err := launcher.launch(req)
+	child, err := launcher.prepare(req)
 	if err != nil {
 		notes()
 		return nil, err
 	}
-	p := &Process{done: make(chan struct{})}
-	go func() {
-		defer close(p.done)
-		p.exit, p.err = child.follow(ctx, out)
-		p.exit.Level, p.exit.Notes = level, notes()
-	}()
+	p := &Prepared{child: child, level: level, notes: notes}
+	p.claim = context.AfterFunc(ctx, p.drop)
 	return p, nil
+}
+
+func (p *Prepared) drop() {
+	p.child.close()
+	p.notes()
+}
+
+// Start starts the command, once, as Sandbox.Start does.
+func (p *Prepared) Start(ctx context.Context, out io.Writer) (*Process, error) {
+	if !p.claim() {
+		return nil, cmp.Or(context.Cause(ctx), errors.New("the command was dropped before it started"))
+	}
+	err := context.Cause(ctx)
+	if err == nil {
+		err = p.child.start()
+	}
+	if err != nil {
+		p.drop()
+		return nil, err
+	}
+	process := &Process{done: make(chan struct{})}
+	go func() {
+		defer close(process.done)
+		process.exit, process.err = p.child.follow(ctx, out)
+		process.exit.Level, process.exit.Notes = p.level, p.notes()
+	}()
+	return process, nil
 }
 
 // request builds what the helper needs. Call notes once, when the command is over.

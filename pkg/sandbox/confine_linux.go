@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/palyra/palyra/pkg/startup"
 )
 
 const (
@@ -47,7 +49,7 @@ func (c *confiner) setUp(namespaces bool) error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	defer shedPages()
+	defer startup.ShedPages()
 	c.abi, _ = probeConfinement() // unconfined commands need none, and confined ones fail without
 	c.networks = map[string][]*os.File{}
 	if !namespaces {

@@ -97,10 +97,11 @@ func (h *helper) serve(socket int, output *os.File) {
 	}
 	defer conn.Close()
 	var req request
-	if json.NewDecoder(conn).Decode(&req) != nil {
+	orders := json.NewDecoder(conn)
+	if orders.Decode(&req) != nil {
 		return
 	}
-	m, err := h.start(req, output)
+	m, err := h.start(req, output, func() error { return orders.Decode(&goAhead{}) })
 	if err != nil {
 		writeReply(conn, reply{}, err)
 		return
@@ -120,8 +121,12 @@ func (h *helper) serve(socket int, output *os.File) {
 	writeReply(conn, reply{Code: m.code, Leftovers: h.family.sweep(m.pid)}, nil)
 }
 
-func (h *helper) start(req request, output *os.File) (m *member, err error) {
+// start confines a thread, and starts the shell from it once wait has returned.
+func (h *helper) start(req request, output *os.File, wait func() error) (m *member, err error) {
 	spawn := func(argv []string) (err error) {
+		if err := wait(); err != nil {
+			return err
+		}
 		m, err = h.family.spawn(argv, &syscall.ProcAttr{
 			Dir:   req.Dir,
 			Env:   req.Env,

@@ -46,7 +46,7 @@ func startHelper(namespaces bool) (*helperProcess, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := &exec.Cmd{Args: []string{helperName}, Env: []string{"GOMAXPROCS=2", "GOGC=25"}, Dir: "/", ExtraFiles: []*os.File{theirs}}
+	cmd := &exec.Cmd{Args: []string{helperName}, Env: []string{"GOMAXPROCS=2", "GOGC=50"}, Dir: "/", ExtraFiles: []*os.File{theirs}}
 	if namespaces {
 		cmd.Args = append(cmd.Args, namespacesArg)
 	}
@@ -111,10 +111,29 @@ func (l *launcher) hand(files ...*os.File) (err error) {
 	return nil
 }
 
+// probe starts a helper, and keeps it for the command that is likely to follow.
+func (l *launcher) probe() (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return ErrClosed
+	}
+	if l.helper == nil {
+		l.helper, err = startHelper(l.namespaces)
+		l.restLocked()
+	}
+	return err
+}
+
 func (l *launcher) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.busy--; l.busy > 0 || l.closed {
+	l.busy--
+	l.restLocked()
+}
+
+func (l *launcher) restLocked() {
+	if l.busy > 0 || l.closed {
 		return
 	}
 	if l.idle == nil {
@@ -157,7 +176,8 @@ type child struct {
 	pid      int
 }
 
-func (l *launcher) launch(req request) (*child, error) {
+// prepare has the helper get ready for a command. The caller owes a follow or a close.
+func (l *launcher) prepare(req request) (*child, error) {
 	conn, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -175,16 +195,22 @@ func (l *launcher) launch(req request) (*child, error) {
 	}
 	c := &child{launcher: l, conn: conn, replies: json.NewDecoder(conn), output: output}
 	_ = conn.SetWriteDeadline(time.Now().Add(helperPatience))
-	var started reply
-	if err = json.NewEncoder(conn).Encode(req); err == nil {
-		started, err = readReply(conn, c.replies)
-	}
-	if err != nil {
+	if err = json.NewEncoder(conn).Encode(req); err != nil {
 		c.close()
 		return nil, fmt.Errorf("start the command: %w", err)
 	}
-	c.pid = started.PID
 	return c, nil
+}
+
+func (c *child) start() error {
+	_ = c.conn.SetWriteDeadline(time.Now().Add(helperPatience))
+	_ = json.NewEncoder(c.conn).Encode(goAhead{}) // a helper that has hung up has said why
+	started, err := readReply(c.conn, c.replies)
+	if err != nil {
+		return fmt.Errorf("start the command: %w", err)
+	}
+	c.pid = started.PID
+	return nil
 }
 
 func (c *child) close() {

@@ -207,3 +207,27 @@ func BenchmarkSandboxedEcho4ms(b *testing.B) {
 		}
 	})
 }
+
+func TestAPreparedCommandRunsOnlyIfItIsStarted(t *testing.T) {
+	atLevels(t, func(t *testing.T, f *fixture) {
+		ctx, drop := context.WithCancel(t.Context())
+		dropped, err := f.Prepare(ctx, Command{Line: ": >dropped", Roots: []string{f.work}, Path: f.path})
+		f.check(err)
+		kept, err := f.Prepare(t.Context(), Command{Line: ": >kept", Roots: []string{f.work}, Path: f.path})
+		f.check(err)
+		if out, _ := f.run("ls"); out != "README\n" {
+			t.Errorf("before either was started, the workspace held %q", out)
+		}
+		drop()
+		if _, err := dropped.Start(t.Context(), io.Discard); err == nil {
+			t.Error("a dropped command was started")
+		}
+		p, err := kept.Start(t.Context(), io.Discard)
+		f.check(err)
+		_, err = p.Wait()
+		f.check(err)
+		if out, _ := f.run("ls"); strings.Contains(out, "dropped") || !strings.Contains(out, "kept") {
+			t.Errorf("afterwards it held %q", out)
+		}
+	}, None, Basic, Full)
+}

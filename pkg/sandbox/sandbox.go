@@ -85,7 +85,7 @@ func New(cfg Config) *Sandbox {
 	s := &Sandbox{cfg: cfg, places: map[string]*place{}}
 	s.namespaced.namespaces = true
 	s.landlock = sync.OnceValues(probeConfinement)
-	s.namespaces = sync.OnceValue(probeNamespaces)
+	s.namespaces = sync.OnceValue(func() error { return probeNamespaces(&s.namespaced) })
 	s.secrets = sync.OnceValue(func() []string { return append(homeSecrets(cfg.Home), systemSecrets()...) })
 	return s
 }

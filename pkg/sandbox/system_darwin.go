@@ -16,7 +16,9 @@ func probeConfinement() (int, error) {
 	return 0, nil
 }
 
-func probeNamespaces() error { return errors.New("macOS has none, so Seatbelt confines commands") }
+func probeNamespaces(*launcher) error {
+	return errors.New("macOS has none, so Seatbelt confines commands")
+}
 
 func gaps(Level, int) []string {
 	return []string{

@@ -27,13 +27,7 @@ func probeConfinement() (int, error) {
 
 // probeNamespaces starts a helper in them. Nothing less tells: some systems
 // grant a user namespace and then refuse mounts in it.
-func probeNamespaces() error {
-	h, err := startHelper(true)
-	if err == nil {
-		h.stop()
-	}
-	return err
-}
+func probeNamespaces(l *launcher) error { return l.probe() }
 
 // helperAttributes says how to start a helper. /proc/self/exe serves even
 // after the binary is deleted or replaced.
@@ -82,23 +76,4 @@ func gaps(level Level, abi int) []string {
 	add(!basic && abi < abiScopes, "Commands can signal other sandboxed commands (fixed in Linux 6.12).")
 	add(!basic && abi < abiUnixSockets, "Commands can connect to a Unix socket that another program keeps in the workspace or a toolchain's folder.")
 	return gaps
-}
-
-// shedPages unmaps the parts of the binary that starting up touched. The helper
-// needs few of them again, and those come back from the page cache. Only
-// read-only mappings with no changed page qualify.
-func shedPages() {
-	maps, _ := os.ReadFile("/proc/self/smaps")
-	var start, end uintptr
-	for line := range strings.Lines(string(maps)) {
-		switch fields := strings.Fields(line); {
-		case len(fields) >= 6 && (fields[1] == "r-xp" || fields[1] == "r--p") && fields[5][0] == '/':
-			_, _ = fmt.Sscanf(fields[0], "%x-%x", &start, &end)
-		case len(fields) == 3 && fields[0] == "Anonymous:":
-			if fields[1] == "0" && start < end {
-				_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
-			}
-			start, end = 0, 0
-		}
-	}
 }

@@ -14,15 +14,17 @@ var errUnsupported = errors.New("commands cannot run on " + runtime.GOOS + ": us
 // RunHelper returns at once: this system has no helper.
 func RunHelper() {}
 
-func probeConfinement() (int, error) { return 0, errUnsupported }
-func probeNamespaces() error         { return errUnsupported }
-func gaps(Level, int) []string       { return nil }
+func probeConfinement() (int, error)  { return 0, errUnsupported }
+func probeNamespaces(*launcher) error { return errUnsupported }
+func gaps(Level, int) []string        { return nil }
 
 type launcher struct{ namespaces bool }
 
-func (*launcher) close()                         {}
-func (*launcher) launch(request) (*child, error) { return nil, errUnsupported }
+func (*launcher) close()                          {}
+func (*launcher) prepare(request) (*child, error) { return nil, errUnsupported }
 
 type child struct{}
 
+func (*child) start() error                                    { return errUnsupported }
+func (*child) close()                                          {}
 func (*child) follow(context.Context, io.Writer) (Exit, error) { return Exit{}, errUnsupported }

@@ -4,8 +4,8 @@ import "slices"
 
 // The daemon sends the helper two descriptors for each command: a socket of the
 // command's own, and the pipe for its output. On that socket it writes a
-// request, and reads one reply when the command has started and one when it has
-// ended. Closing the socket, or its writing half, ends the command.
+// request and later a goAhead, and reads one reply when the command has started
+// and one when it has ended. Closing the socket, or its writing half, ends the command.
 
 type request struct {
 	Argv, Env []string
@@ -13,6 +13,9 @@ type request struct {
 	// Plan is nil for a command that is not confined.
 	Plan *plan
 }
+
+// goAhead starts the command. Without it, nothing runs.
+type goAhead struct{}
 
 type reply struct {
 	Error     string `json:",omitempty"`

@@ -80,6 +80,9 @@ type Action struct {
 	Effects Effects
 	// Diffs previews the changes to files, for whoever approves the call.
 	Diffs []Diff
+	// Warm, if set, is called while the call's start is being synced, to get ready
+	// for Run. It must have no effect, since Run may not follow; ctx ends with the call.
+	Warm func(ctx context.Context, permit Permit)
 	// Run does the work, and returns soon after ctx ends. What it writes to out
 	// streams to watchers and reaches the model ahead of Result.Text; the gate
 	// bounds both. An error becomes a failed result.

@@ -102,6 +102,7 @@ func (s *Shell) prepare(_ context.Context, env *tool.Env, in input) (*tool.Actio
 		return nil, errors.New("this session has no workspace to run commands in")
 	}
 	in.Secrets = slices.Compact(slices.Sorted(slices.Values(in.Secrets)))
+	var prepared *sandbox.Prepared
 	return &tool.Action{
 		Title: title(in.Command),
 		Kind:  tool.Execute,
@@ -109,8 +110,16 @@ func (s *Shell) prepare(_ context.Context, env *tool.Env, in input) (*tool.Actio
 			Command: &tool.Command{Line: in.Command, Dir: env.Roots[0], Unsandboxed: in.Unsandboxed, Background: in.Background},
 			Secrets: in.Secrets,
 		},
+		Warm: func(ctx context.Context, permit tool.Permit) {
+			if c, err := command(env, in, permit); err == nil && !in.Background {
+				prepared, _ = s.sandbox.Prepare(ctx, c) // Run tries again, and reports a failure
+			}
+		},
 		Run: func(ctx context.Context, permit tool.Permit, out io.Writer) (tool.Result, error) {
 			c, err := command(env, in, permit)
+			if err == nil && !in.Background && prepared == nil {
+				prepared, err = s.sandbox.Prepare(ctx, c)
+			}
 			if err != nil {
 				return tool.Result{}, err
 			}
@@ -118,7 +127,7 @@ func (s *Shell) prepare(_ context.Context, env *tool.Env, in input) (*tool.Actio
 			if in.Background {
 				return s.startJob(ctx, env, c, timeout, out)
 			}
-			return s.run(ctx, c, cmp.Or(timeout, DefaultTimeout), out)
+			return run(ctx, prepared, cmp.Or(timeout, DefaultTimeout), out)
 		},
 	}, nil
 }
@@ -153,11 +162,15 @@ func command(env *tool.Env, in input, permit tool.Permit) (sandbox.Command, erro
 
 var errTimeout = errors.New("timed out")
 
-func (s *Shell) run(ctx context.Context, c sandbox.Command, timeout time.Duration, out io.Writer) (tool.Result, error) {
+func run(ctx context.Context, c *sandbox.Prepared, timeout time.Duration, out io.Writer) (tool.Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
 	defer cancel()
 	seen := &tail{limit: hintWindow}
-	exit, err := s.sandbox.Run(ctx, c, io.MultiWriter(seen, out))
+	var exit sandbox.Exit
+	process, err := c.Start(ctx, io.MultiWriter(seen, out))
+	if err == nil {
+		exit, err = process.Wait()
+	}
 	if errors.Is(err, errTimeout) {
 		text := fmt.Sprintf("Timed out after %s; the command and all it started were ended. Raise timeout_seconds, or set background for a server.", timeout)
 		return tool.Result{Text: strings.Join(append([]string{text}, exit.Notes...), "\n"), Failed: true}, nil
