@@ -69,6 +69,15 @@ tasks:
     desc: Make today's protos the baseline for `buf breaking`; do this at a release
     cmd: "{{.BUF}} build --exclude-source-info -o proto/baseline.binpb"
 
+  bench:peers:
+    desc: Race Codex, Crush, pi and OpenCode; `task bench:peers -- -help` lists options (Linux; needs npm and micromamba)
+    deps: [build]
+    cmd: bash .ci/race.sh palyra {{.CLI_ARGS}}
+
+  bench:load:
+    desc: Measure 200 runs at once, 20,000 in a row, and ten times the usual work
+    cmd: go test -run '^$' -bench . -benchtime 1x -timeout 1h ./pkg/load
+
   bench:
     desc: Measure the speed targets; `task bench -- FOLDER` also measures recall on that set
     env:

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Race runs Palyra and its peers against one scripted model, and prints the
 // table for docs/performance.md. `task bench:peers` installs the peers, and
 // gives this program network and PID namespaces of its own.

@@ -128,7 +128,9 @@ func (a *answer) eachDelta(send func(piece string)) {
 			_, size := utf8.DecodeRuneInString(text[end:])
 			end += size
 		}
-		send(quote(text[:end]))
+		if send(quote(text[:end])); a.OnText != nil && len(text) == len(a.Text) {
+			a.OnText()
+		}
 		text, left = text[end:], left-left/pieces
 	}
 	if len(a.Calls) == 0 {

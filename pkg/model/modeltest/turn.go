@@ -30,6 +30,8 @@ type Turn struct {
 	Fault Fault
 	// Drip is a pause before each event.
 	Drip time.Duration
+	// OnText is called as the first piece of Text is written.
+	OnText func()
 	// Hold delays the whole response, headers too, until it is closed.
 	Hold <-chan struct{}
 	// HoldEnd delays the end of the response, from where a Fault would strike, until it is closed.
