@@ -74,8 +74,8 @@ func (s *servers) try() {
 			problems = append(problems, "The editor's MCP servers are not connected: "+client.Message(err))
 		} else {
 			for _, status := range stream.Msg().Servers {
-				if status.Error != "" {
-					problems = append(problems, fmt.Sprintf("The MCP server %s is not connected: %s", status.Server.GetName(), status.Error))
+				if status.Problem != "" {
+					problems = append(problems, fmt.Sprintf("The MCP server %s is not connected: %s", status.Server.GetName(), status.Problem))
 				}
 			}
 		}

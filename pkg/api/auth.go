@@ -25,7 +25,7 @@ func (s Auth) StartLogin(ctx context.Context, req *v1.StartLoginRequest) (*v1.St
 
 // FinishLogin waits for a login.
 func (s Auth) FinishLogin(ctx context.Context, req *v1.FinishLoginRequest) (*v1.FinishLoginResponse, error) {
-	profile, err := s.Store.FinishLogin(ctx, ids.Of(req.GetId()), req.GetRedirectUrl())
+	profile, err := s.Store.FinishLogin(ctx, ids.Of(req.GetLoginId()), req.GetRedirectUrl())
 	return &v1.FinishLoginResponse{Profile: profile}, err
 }
 

@@ -65,7 +65,7 @@ func (s Cron) RunRoutine(ctx context.Context, req *v1.RunRoutineRequest) (*v1.Ru
 
 // GetRoutineRun returns the record of a slot.
 func (s Cron) GetRoutineRun(ctx context.Context, req *v1.GetRoutineRunRequest) (*v1.GetRoutineRunResponse, error) {
-	run, err := s.Routines.Slot(ctx, ids.Of(req.Id))
+	run, err := s.Routines.Slot(ctx, ids.Of(req.RoutineRunId))
 	return &v1.GetRoutineRunResponse{Run: run}, err
 }
 

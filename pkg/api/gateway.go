@@ -47,7 +47,7 @@ func (g *Gateway) GetHealth(ctx context.Context, _ *v1.GetHealthRequest) (*v1.Ge
 		ActiveRuns: int32(g.Runs.Active()), Principal: caller.Principal, Rights: caller.Rights,
 	}
 	if err := errors.Join(g.Runs.Settings.Err(), g.Runs.Agents.Err()); err != nil {
-		health.ConfigError = g.Runs.Redactor.String(err.Error())
+		health.ConfigProblem = g.Runs.Redactor.String(err.Error())
 	}
 	return health, nil
 }
@@ -77,7 +77,7 @@ func (g *Gateway) ListModels(ctx context.Context, req *v1.ListModelsRequest) (*v
 }
 
 func (g *Gateway) PullModel(ctx context.Context, req *v1.PullModelRequest, stream *connect.ServerStream[v1.PullModelResponse]) error {
-	err := g.Runs.Models.Pull(ctx, req.Name, func(done, total int64) {
+	err := g.Runs.Models.Pull(ctx, req.Model, func(done, total int64) {
 		_ = stream.Send(&v1.PullModelResponse{DoneBytes: done, TotalBytes: total}) // a client that has left ends ctx
 	})
 	if err != nil && ctx.Err() == nil {

@@ -33,8 +33,8 @@ func (g *Gateway) Run(ctx context.Context, req *v1.RunRequest) (*v1.RunResponse,
 	if err == nil && !g.Runs.Blocked(ctx, r) {
 		r, err = g.Runs.Wait(ctx, ids.Of(r.Id), run.Resting)
 	}
-	if err == nil && r.MergedInto != nil {
-		r, err = g.Runs.Wait(ctx, ids.Of(r.MergedInto), run.Resting)
+	if err == nil && r.MergedIntoId != nil {
+		r, err = g.Runs.Wait(ctx, ids.Of(r.MergedIntoId), run.Resting)
 	}
 	if err != nil {
 		return nil, err

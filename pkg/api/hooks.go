@@ -19,5 +19,5 @@ func (s Hooks) ListHooks(_ context.Context, req *v1.ListHooksRequest) (*v1.ListH
 
 // TestHook runs a hook on a sample event.
 func (s Hooks) TestHook(ctx context.Context, req *v1.TestHookRequest) (*v1.TestHookResponse, error) {
-	return s.Runner.Test(ctx, req.GetName())
+	return s.Runner.Test(ctx, req.GetHook())
 }

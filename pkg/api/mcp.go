@@ -30,13 +30,13 @@ func (s MCP) ListMcpServers(ctx context.Context, req *v1.ListMcpServersRequest) 
 
 // CheckMcpServer tries a server.
 func (s MCP) CheckMcpServer(ctx context.Context, req *v1.CheckMcpServerRequest) (*v1.CheckMcpServerResponse, error) {
-	status, err := s.Pool.Check(ctx, req.GetName())
+	status, err := s.Pool.Check(ctx, req.GetServer())
 	return &v1.CheckMcpServerResponse{Status: status}, err
 }
 
 // RemoveMcpServer removes a server.
 func (s MCP) RemoveMcpServer(ctx context.Context, req *v1.RemoveMcpServerRequest) (*v1.RemoveMcpServerResponse, error) {
-	server, err := s.Pool.Remove(ctx, req.GetName())
+	server, err := s.Pool.Remove(ctx, req.GetServer())
 	return &v1.RemoveMcpServerResponse{Server: server}, err
 }
 

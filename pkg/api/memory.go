@@ -33,10 +33,10 @@ func (s Memory) GetMemory(ctx context.Context, req *v1.GetMemoryRequest) (*v1.Ge
 	return &v1.GetMemoryResponse{Item: item}, err
 }
 
-// ListMemory lists items.
-func (s Memory) ListMemory(ctx context.Context, req *v1.ListMemoryRequest) (*v1.ListMemoryResponse, error) {
+// ListMemories lists items.
+func (s Memory) ListMemories(ctx context.Context, req *v1.ListMemoriesRequest) (*v1.ListMemoriesResponse, error) {
 	items, next, err := s.Store.List(ctx, req)
-	return &v1.ListMemoryResponse{Items: items, NextPageToken: next}, err
+	return &v1.ListMemoriesResponse{Items: items, NextPageToken: next}, err
 }
 
 // UpdateMemory changes an item.

@@ -73,7 +73,7 @@ func (h *Sessions) ListArtifacts(ctx context.Context, req *v1.ListArtifactsReque
 		result := new(v1.ListArtifactsResponse)
 		all, result.NextPageToken, err = page.Of(all, req)
 		for _, info := range all {
-			result.Artifacts = append(result.Artifacts, &v1.Artifact{Name: info.Name(), Size: info.Size(), CreateTime: timestamppb.New(info.ModTime())})
+			result.Artifacts = append(result.Artifacts, &v1.Artifact{Name: info.Name(), SizeBytes: info.Size(), CreateTime: timestamppb.New(info.ModTime())})
 		}
 		return result, err
 	})
@@ -91,6 +91,6 @@ func (h *Sessions) GetArtifact(ctx context.Context, req *v1.GetArtifactRequest) 
 			return nil, errors.Join(err, fault.Invalid("the offset %d is outside the artifact", req.Offset))
 		}
 		data, err := io.ReadAll(io.NewSectionReader(f, req.Offset, artifactPartBytes))
-		return &v1.GetArtifactResponse{Data: data, Size: info.Size()}, err
+		return &v1.GetArtifactResponse{Data: data, SizeBytes: info.Size()}, err
 	})
 }

@@ -25,6 +25,6 @@ func (s Tokens) ListTokens(ctx context.Context, req *v1.ListTokensRequest) (*v1.
 
 // RevokeToken ends a token.
 func (s Tokens) RevokeToken(ctx context.Context, req *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error) {
-	t, err := s.Store.Revoke(ctx, ids.Of(req.GetId()))
+	t, err := s.Store.Revoke(ctx, ids.Of(req.GetTokenId()))
 	return &v1.RevokeTokenResponse{Token: t}, err
 }

@@ -43,7 +43,7 @@ func (s Vault) PutSecret(ctx context.Context, req *v1.PutSecretRequest) (*v1.Put
 		return nil, err
 	}
 	if len(req.GetValue()) < redact.MinValueBytes {
-		resp.Warning = fmt.Sprintf("the value has fewer than %d bytes (MinValueBytes), so it will not be masked", redact.MinValueBytes)
+		resp.Warnings = []string{fmt.Sprintf("the value has fewer than %d bytes (MinValueBytes), so it will not be masked", redact.MinValueBytes)}
 	}
 	resp.Vault, err = s.Vault.Status(ctx)
 	return resp, err

@@ -43,7 +43,7 @@ func setUp(t *testing.T) *fixture {
 	db := must(store.Open(t.Context(), h.Database()))
 	t.Cleanup(func() { _ = db.Close() })
 	f := &fixture{t: t, redactor: redact.New()}
-	v := vault.New(vault.Config{DB: db, Home: h, Redactor: f.redactor, Settings: func() config.Vault { return config.Vault{Key: "file"} }, Getenv: func(string) string { return "" }})
+	v := vault.New(vault.Config{DB: db, Home: h, Redactor: f.redactor, Settings: func() config.Vault { return config.Vault{KeySource: "file"} }, Getenv: func(string) string { return "" }})
 	f.start(Config{DB: db, Vault: v, Settings: func() *config.Config { return &f.settings }, Log: slog.New(slog.DiscardHandler)})
 	return f
 }

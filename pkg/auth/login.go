@@ -32,7 +32,7 @@ func (s *Store) StartLogin(ctx context.Context, req *v1.StartLoginRequest) (*v1.
 		return nil, err
 	}
 	id := ids.New()
-	l := &login{done: make(chan struct{}), prompt: &v1.StartLoginResponse{Id: id.Proto(), ExpireTime: timestamppb.New(time.Now().Add(LoginTimeout))}}
+	l := &login{done: make(chan struct{}), prompt: &v1.StartLoginResponse{LoginId: id.Proto(), ExpireTime: timestamppb.New(time.Now().Add(LoginTimeout))}}
 	if req.GetDeviceUrl() != "" {
 		err = l.byDevice(s.withHTTP(ctx), p.GetOauth(), req.GetDeviceUrl())
 	} else {

@@ -33,7 +33,7 @@ func (f *fixture) logIn(req *v1.StartLoginRequest) *v1.AuthProfile {
 	if status := authtest.Visit(f.t, prompt.Url); status != http.StatusOK {
 		f.t.Fatalf("the browser ended on %d", status)
 	}
-	return must(f.FinishLogin(f.t.Context(), ids.Of(prompt.Id), ""))
+	return must(f.FinishLogin(f.t.Context(), ids.Of(prompt.LoginId), ""))
 }
 
 // wantNew checks that a good token is offered, other than old, and returns it.
@@ -165,7 +165,7 @@ func TestLoginTakesOnlyItsOwnRedirect(t *testing.T) {
 	f, s := setUp(t), authtest.Start(t)
 	prompt := must(f.StartLogin(t.Context(), codeFlow(s)))
 	stray := must(url.Parse(prompt.Url)).Query().Get("redirect_uri") + "?code=x&state=other"
-	if _, err := f.FinishLogin(t.Context(), ids.Of(prompt.Id), stray); !errors.Is(err, fault.ErrInvalid) || authtest.Visit(t, stray) != http.StatusBadRequest {
+	if _, err := f.FinishLogin(t.Context(), ids.Of(prompt.LoginId), stray); !errors.Is(err, fault.ErrInvalid) || authtest.Visit(t, stray) != http.StatusBadRequest {
 		t.Errorf("a redirect with another state gave %v", err)
 	}
 	// A browser on another machine cannot follow the redirect, so its user pastes it.
@@ -174,7 +174,7 @@ func TestLoginTakesOnlyItsOwnRedirect(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = resp.Body.Close()
-	must(f.FinishLogin(t.Context(), ids.Of(prompt.Id), resp.Header.Get("Location")+"\r\n"))
+	must(f.FinishLogin(t.Context(), ids.Of(prompt.LoginId), resp.Header.Get("Location")+"\r\n"))
 	f.wantNew(s, "")
 }
 

@@ -186,7 +186,7 @@ func (s *Service) Upload(ctx context.Context, req *v1.UploadRequest) (*v1.Upload
 	size := 0
 	for _, f := range req.Files {
 		kind, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(f.Name)), ";")
-		files, size = append(files, upload{filepath.Base(f.Name), kind, f.Content}), size+len(f.Content)
+		files, size = append(files, upload{filepath.Base(f.Name), kind, f.Data}), size+len(f.Data)
 	}
 	if size > MaxUploadBytes {
 		return nil, fault.Limit("the files are larger than %d MiB together (browser.MaxUploadBytes); upload fewer or smaller ones", MaxUploadBytes>>20)

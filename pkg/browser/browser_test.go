@@ -69,13 +69,13 @@ func TestLogsMaskCredentialsAndSelectionsAreRelayed(t *testing.T) {
 		return said(service.RelayAction(f.ctx, &v1.RelayActionRequest{SessionId: f.id, Kind: kind, Url: f.URL, Text: text}))
 	}
 	f.want(relay(v1.RelayKind_RELAY_KIND_CAPTURE_SELECTION, ""), "!words", "!error")
-	f.want(said(service.ListRelayed(f.ctx, new(v1.ListRelayedRequest))), "words")
+	f.want(said(service.ListRelayedContexts(f.ctx, new(v1.ListRelayedContextsRequest))), "words")
 	f.want(relay(v1.RelayKind_RELAY_KIND_OPEN_TAB, "")+said(service.Observe(f.ctx, &v1.ObserveRequest{SessionId: f.id})), "Tab 2", "Log in")
 	f.want(relay(v1.RelayKind_RELAY_KIND_PAGE_SNAPSHOT, strings.Repeat("x", MaxRelayBytes+1)), "browser.MaxRelayBytes")
 	for range MaxRelayed {
 		relay(v1.RelayKind_RELAY_KIND_PAGE_SNAPSHOT, "newer")
 	}
-	f.want(said(service.ListRelayed(f.ctx, new(v1.ListRelayedRequest))), "newer", "!words")
+	f.want(said(service.ListRelayedContexts(f.ctx, new(v1.ListRelayedContextsRequest))), "newer", "!words")
 }
 
 func TestOnlyAProfileKeepsALogin(t *testing.T) {

@@ -28,7 +28,7 @@ func TestSizesAndCountsAreBounded(t *testing.T) {
 	f.want(said(service.ExportPdf(f.ctx, &v1.ExportPdfRequest{SessionId: f.id})), "max_download_bytes")
 	f.want(said(service.ConsoleLog(f.ctx, &v1.ConsoleLogRequest{SessionId: f.id})), "three", "dropped:1", `!"one"`)
 	f.want(said(service.OpenTab(f.ctx, &v1.OpenTabRequest{SessionId: f.id})), "max_tabs")
-	f.want(said(service.Upload(f.ctx, &v1.UploadRequest{SessionId: f.id, Files: []*v1.BrowserFile{{Content: make([]byte, MaxUploadBytes+1)}}})), "browser.MaxUploadBytes")
+	f.want(said(service.Upload(f.ctx, &v1.UploadRequest{SessionId: f.id, Files: []*v1.BrowserFile{{Data: make([]byte, MaxUploadBytes+1)}}})), "browser.MaxUploadBytes")
 	eventually := func(seen, want string) {
 		pt.Eventually(t, want, func() bool {
 			seen += said(service.Observe(f.ctx, &v1.ObserveRequest{SessionId: f.id}))
@@ -40,7 +40,7 @@ func TestSizesAndCountsAreBounded(t *testing.T) {
 	eventually(f.open("/receipt?0123456789x"), "max_download_bytes")
 	eventually(f.open("/receipt?x"), "max_downloads")
 	f.want(said(service.ListDownloads(f.ctx, &v1.ListDownloadsRequest{SessionId: f.id})), "number:2", "!number:3")
-	f.want(said(service.ReadDownload(f.ctx, &v1.ReadDownloadRequest{SessionId: f.id, Number: 2})), "max_download_bytes")
+	f.want(said(service.GetDownload(f.ctx, &v1.GetDownloadRequest{SessionId: f.id, Number: 2})), "max_download_bytes")
 	f.want(f.open("/long"), "part 1 of 1429")
 	f.want(said(service.Observe(f.ctx, &v1.ObserveRequest{SessionId: f.id, Part: 1429})), "browser.MaxOutlineLines")
 	f.want(f.open("/a"), "max_actions_per_session")

@@ -58,7 +58,7 @@ func (s *Service) ListDownloads(ctx context.Context, req *v1.ListDownloadsReques
 	return &v1.ListDownloadsResponse{Downloads: all, NextPageToken: next}, err
 }
 
-func (s *Service) ReadDownload(ctx context.Context, req *v1.ReadDownloadRequest) (*v1.ReadDownloadResponse, error) {
+func (s *Service) GetDownload(ctx context.Context, req *v1.GetDownloadRequest) (*v1.GetDownloadResponse, error) {
 	one, err := s.find(ctx, req.SessionId)
 	if err != nil {
 		return nil, err
@@ -77,5 +77,5 @@ func (s *Service) ReadDownload(ctx context.Context, req *v1.ReadDownloadRequest)
 		return nil, err
 	}
 	content, err := os.ReadFile(filepath.Join(one.downloadDir(), filepath.Base(d.guid)))
-	return &v1.ReadDownloadResponse{Download: d.BrowserDownload, Content: content}, err
+	return &v1.GetDownloadResponse{Download: d.BrowserDownload, Data: content}, err
 }

@@ -56,8 +56,8 @@ func (s *Service) relayTab(ctx context.Context, req *v1.RelayActionRequest) (*v1
 }
 
 // relayed reads the caller's texts, which are in a file so that they outlast an idle browserd.
-func (s *Service) relayed(ctx context.Context) (all *v1.ListRelayedResponse, file string, err error) {
-	all, file = new(v1.ListRelayedResponse), filepath.Join(s.dirOf(access.From(ctx).Principal), "relayed.binpb")
+func (s *Service) relayed(ctx context.Context) (all *v1.ListRelayedContextsResponse, file string, err error) {
+	all, file = new(v1.ListRelayedContextsResponse), filepath.Join(s.dirOf(access.From(ctx).Principal), "relayed.binpb")
 	data, err := os.ReadFile(file)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		err = proto.Unmarshal(data, all)
@@ -89,7 +89,7 @@ func (s *Service) keep(ctx context.Context, item *v1.RelayedContext) error {
 	return atomicfile.Write(file, data, 0o600)
 }
 
-func (s *Service) ListRelayed(ctx context.Context, req *v1.ListRelayedRequest) (*v1.ListRelayedResponse, error) {
+func (s *Service) ListRelayedContexts(ctx context.Context, req *v1.ListRelayedContextsRequest) (*v1.ListRelayedContextsResponse, error) {
 	all, _, err := s.relayed(ctx)
 	if err == nil {
 		all.Contexts, all.NextPageToken, err = page.Of(all.Contexts, req)

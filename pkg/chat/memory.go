@@ -14,7 +14,7 @@ func (c *Chat) memory(ctx context.Context, args string) (Result, error) {
 	verb, rest := firstWord(args)
 	switch {
 	case verb == "" || verb == "list" && rest == "":
-		all, err := c.Client.Memory().ListMemory(ctx, &v1.ListMemoryRequest{})
+		all, err := c.Client.Memory().ListMemories(ctx, &v1.ListMemoriesRequest{})
 		return listed(all.GetItems(), err, "Nothing is remembered yet. Add something with `/memory add TEXT`.", func(item *v1.MemoryItem) string {
 			return plain(text.Line(item.Text, memoryRunes)) + aside(item.Source)
 		})
@@ -26,8 +26,8 @@ func (c *Chat) memory(ctx context.Context, args string) (Result, error) {
 		result, err := listed(found.GetHits(), err, "No memory matches.", func(hit *v1.MemoryHit) string {
 			return plain(text.Line(hit.Text, memoryRunes)) + aside(hit.Source)
 		})
-		if found.GetNotice() != "" {
-			result.Text += "\n\n" + plain(found.Notice)
+		if found.GetNote() != "" {
+			result.Text += "\n\n" + plain(found.Note)
 		}
 		return result, err
 	}

@@ -4,13 +4,13 @@ import (
 	"context"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/output"
 )
 
 func (c *Chat) retry(ctx context.Context, model string) (Result, error) {
-	again, err := c.Client.Gateway().RetryRun(ctx, &v1.RetryRunRequest{Session: c.Session, Model: client.AbsModel(model), Caller: c.Client.Caller})
+	again, err := c.Client.Gateway().RetryRun(ctx, &v1.RetryRunRequest{Session: c.Session, Model: home.AbsModel(model), Caller: c.Client.Caller})
 	return Result{Run: again.GetRun()}, err
 }
 

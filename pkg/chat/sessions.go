@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/output"
 )
 
@@ -108,7 +108,7 @@ func (c *Chat) models(ctx context.Context) (choices []Choice, _ error) {
 }
 
 func (c *Chat) model(ctx context.Context, name string) (Result, error) {
-	if name = client.AbsModel(name); c.Session == "" {
+	if name = home.AbsModel(name); c.Session == "" {
 		c.Model = name
 	} else if _, err := c.Client.Sessions().UpdateSession(ctx, &v1.UpdateSessionRequest{Session: c.Session, Model: &name}); err != nil {
 		return Result{}, err

@@ -24,7 +24,7 @@ func agentCommand() *cli.Command {
 		&cli.StringFlag{Name: "prompt", Aliases: []string{"p"}, Usage: "what to do, as `TEXT`; piped input is added to it, and - waits for that"},
 		&cli.StringSliceFlag{Name: "attach", Usage: "attach a text `FILE` or an image; may be repeated", TakesFile: true},
 		approvalTimeoutFlag(),
-		&cli.StringFlag{Name: "auto-resume", Value: "never", Usage: "`never`, or on-continuation to go on past a token or turn limit"},
+		&cli.StringFlag{Name: "auto-resume", Value: "never", Usage: "`WHEN` to go on by itself: never, or on-continuation, past a token or turn limit"},
 		&cli.BoolFlag{Name: "interrupt-active-run", Usage: "abort the session's active run, and start this one"},
 		&cli.BoolFlag{Name: "steer", Usage: "hand the prompt to the session's active run at its next step, instead of queueing it"},
 		&cli.BoolFlag{Name: "detach", Usage: "run in the background, and print the run's id"},
@@ -35,7 +35,7 @@ func agentCommand() *cli.Command {
 // placeFlags say where a prompt goes, and with what.
 func placeFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "session-id", Usage: "go on in the `SESSION` with this id, id prefix, key or label"},
+		&cli.StringFlag{Name: "session-id", Aliases: []string{"session"}, Usage: "go on in the `SESSION` with this id, id prefix, key or label"},
 		&cli.StringFlag{Name: "session-key", Usage: "go on in the session with this `KEY`, making it if need be"},
 		&cli.BoolFlag{Name: "continue", Aliases: []string{"c"}, Usage: "go on in this workspace's latest session"},
 		&cli.StringFlag{Name: "agent", Usage: "the `AGENT` to use"},
@@ -56,7 +56,7 @@ func modeFlag() cli.Flag {
 }
 
 func approvalTimeoutFlag() cli.Flag {
-	return &cli.DurationFlag{Name: "approval-timeout", Value: 5 * time.Minute, Usage: "with no terminal, wait this long for an approval, then exit 4 and leave the run parked"}
+	return durationFlag("approval-timeout", "with no terminal, wait this `DURATION` for an approval, then exit 4 and leave the run parked", "5m")
 }
 
 // workspace returns --workspace, or the current folder, as an absolute path.
@@ -71,7 +71,7 @@ func (c *call) workspace() (string, error) {
 // placeRequest returns a request with what placeFlags say.
 func (c *call) placeRequest(ctx context.Context) (*v1.RunRequest, error) {
 	req := &v1.RunRequest{
-		SessionKey: c.String("session-key"), ContinueLatest: c.Bool("continue"), Agent: c.String("agent"), Model: client.AbsModel(c.String("model")),
+		SessionKey: c.String("session-key"), ContinueLatest: c.Bool("continue"), Agent: c.String("agent"), Model: home.AbsModel(c.String("model")),
 	}
 	var modeErr, folderErr error
 	req.ApprovalMode, modeErr = enumFlag[v1.ApprovalMode](c, "approval-mode")

@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v3"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/output"
 )
@@ -19,7 +18,7 @@ import (
 func agentsCommand() *cli.Command {
 	channel := func(usage string) cli.Flag { return &cli.StringFlag{Name: "channel", Usage: usage} }
 	session := func() cli.Flag {
-		return &cli.StringFlag{Name: "session", Usage: "the `SESSION`, in place of the argument"}
+		return namedSessionFlag("the `SESSION`, in place of the argument")
 	}
 	return group("agents", "Work with the agents in agents.toml; AGENT is a key, a name or an id",
 		command("list", "", "List agents", listAgents),
@@ -40,14 +39,16 @@ func agentFlags() []cli.Flag {
 		&cli.StringFlag{Name: "instructions", Usage: "`TEXT` to add to its system prompt"},
 		modelFlag(), modeFlag(),
 		&cli.StringSliceFlag{Name: "workspace-root", Usage: "a `FOLDER` that it works in; may be repeated"},
-		&cli.StringSliceFlag{Name: "tools", Usage: "the `TOOLS` that it may use, with commas between"},
+		&cli.StringSliceFlag{Name: "tools", Aliases: []string{"tool"}, Usage: "the `TOOLS` that it may use, with commas between"},
 	}, budgetFlags()...)
 }
 
 func budgetFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.Int64Flag{Name: "run-tokens", Usage: "the most tokens for one run"}, &cli.FloatFlag{Name: "run-usd", Usage: "the most dollars for one run"},
-		&cli.Int64Flag{Name: "day-tokens", Usage: "the most tokens in a day"}, &cli.FloatFlag{Name: "day-usd", Usage: "the most dollars in a day"},
+		&cli.Int64Flag{Name: "run-tokens", Usage: "at most `N` tokens for one run", HideDefault: true},
+		&cli.FloatFlag{Name: "run-usd", Usage: "at most these `DOLLARS` for one run", HideDefault: true},
+		&cli.Int64Flag{Name: "day-tokens", Usage: "at most `N` tokens in a day", HideDefault: true},
+		&cli.FloatFlag{Name: "day-usd", Usage: "at most these `DOLLARS` in a day", HideDefault: true},
 	}
 }
 
@@ -58,7 +59,7 @@ func (c *call) budget() *v1.Budget {
 // agentRecord returns what agentFlags say, and the fields that they set.
 func (c *call) agentRecord() (a *v1.AgentRecord, fields []string, err error) {
 	a = &v1.AgentRecord{
-		Name: c.String("name"), Instructions: c.String("instructions"), Model: client.AbsModel(c.String("model")), Budget: c.budget(),
+		Name: c.String("name"), Instructions: c.String("instructions"), Model: home.AbsModel(c.String("model")), Budget: c.budget(),
 		Tools: strings.Fields(strings.ReplaceAll(strings.Join(c.StringSlice("tools"), " "), ",", " ")),
 	}
 	for _, root := range slices.DeleteFunc(c.StringSlice("workspace-root"), func(root string) bool { return root == "" }) {
@@ -85,8 +86,8 @@ func listAgents(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	if health, err := c.client.Gateway().GetHealth(ctx, &v1.GetHealthRequest{}); err == nil && health.ConfigError != "" {
-		c.p.Err.Linef(output.Yellow, "The last good settings are in use until this is mended: %s", health.ConfigError)
+	if health, err := c.client.Gateway().GetHealth(ctx, &v1.GetHealthRequest{}); err == nil && health.ConfigProblem != "" {
+		c.p.Err.Linef(output.Yellow, "The last good settings are in use until this is mended: %s", health.ConfigProblem)
 	}
 	return output.List(c.p, all, "There are no agents, so the built-in one serves. `palyra agents create NAME` adds one.", "KEY NAME MODEL MODE DEFAULT", func(a *v1.AgentRecord) []string {
 		return []string{a.Key, a.Name, a.Model, output.Word(a.ApprovalMode), yesOrBlank(a.Default)}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/fault"
@@ -28,8 +27,8 @@ func approvalsCommand() *cli.Command {
 		command("list", "", "List pending approvals", listApprovals, limitFlag(), sessionFlag(), &cli.BoolFlag{Name: "all", Usage: "settled ones too"}),
 		command("show", "APPROVAL", "Show the exact call, and the rule that a grant would save", showApproval),
 		command("allow", "APPROVAL", "Allow a call", func(ctx context.Context, c *call) error { return c.decide(ctx, true) }, reason(),
-			&cli.StringFlag{Name: "scope", Usage: "for how long: `once`, session, or always in this workspace"},
-			&cli.DurationFlag{Name: "for", Usage: "allow such calls in this workspace for a `TIME`, such as 2h"}),
+			&cli.StringFlag{Name: "scope", Usage: "the grant's `SCOPE`: once (the default), session, or always in this workspace"},
+			durationFlag("for", "allow such calls in this workspace for a `DURATION`, such as 2h or 7d", "")),
 		command("deny", "APPROVAL", "Deny a call", func(ctx context.Context, c *call) error { return c.decide(ctx, false) }, reason()),
 		rules,
 		command("export", "", "Print every approval as JSON, oldest first", exportApprovals))
@@ -86,7 +85,7 @@ func (c *call) decide(ctx context.Context, allow bool) error {
 		if scope != "" {
 			return misuse(c.Command, "give --scope or --for, not both")
 		}
-		answer.Scope, answer.Duration = v1.GrantScope_GRANT_SCOPE_TIMED, durationpb.New(c.Duration("for"))
+		answer.Scope, answer.Duration = v1.GrantScope_GRANT_SCOPE_TIMED, durationpb.New(c.duration("for"))
 	} else if allow {
 		var known bool
 		answer.Scope, known = map[string]v1.GrantScope{
@@ -166,53 +165,4 @@ func exportApprovals(ctx context.Context, c *call) error {
 		c.p.Format = output.NDJSON
 	}
 	return cmp.Or(stream.Err(), output.Records(c.p, all, nil))
-}
-
-func policyCommand() *cli.Command {
-	return group("policy", "See what the rules allow",
-		command("explain", "[COMMAND...]", "Say what a shell command in quotes, or a call to another tool, would get, and why", explainPolicy,
-			&cli.StringFlag{Name: "tool", Value: "shell", Usage: "the tool's `NAME`"},
-			&cli.StringFlag{Name: "input", Usage: "the tool's arguments, as `JSON`"},
-			&cli.StringFlag{Name: "session", Usage: "count this `SESSION`'s workspace, grants and history"},
-			&cli.StringFlag{Name: "agent", Usage: "the `AGENT` that calls"}, workspaceFlag(), modeFlag()))
-}
-
-func explainPolicy(ctx context.Context, c *call) (err error) {
-	req := &v1.ExplainPolicyRequest{Tool: c.String("tool"), Session: c.String("session"), Agent: c.String("agent"), Caller: c.client.Caller, Input: new(structpb.Struct)}
-	argument := "path"
-	if req.Tool == "shell" {
-		argument = "command"
-	}
-	switch {
-	case c.IsSet("input") == (c.NArg() > 0):
-		return misuse(c.Command, `give a command, as in: palyra policy explain "git push"; or else --tool and --input`)
-	case c.NArg() > 0:
-		req.Input.Fields = map[string]*structpb.Value{argument: structpb.NewStringValue(text.Valid(c.words(0)))}
-	default:
-		if err := req.Input.UnmarshalJSON([]byte(c.String("input"))); err != nil {
-			return fault.Invalid("--input is not a JSON object: %w", err)
-		}
-	}
-	if req.ApprovalMode, err = enumFlag[v1.ApprovalMode](c, "approval-mode"); err != nil {
-		return err
-	}
-	if req.Workspace, err = c.workspace(); err != nil {
-		return err
-	}
-	res, err := c.client.Approvals().ExplainPolicy(ctx, req)
-	if err != nil {
-		return err
-	}
-	return c.p.Record(res, func(out *output.Stream) {
-		out.Fields("verdict", output.Word(res.Verdict), "why", res.Reason, "rule", res.Rule, "risk", output.Word(res.Risk),
-			"mode", output.Word(res.ApprovalMode), "a grant saves", strings.Join(res.GrantRules, "; "))
-		if len(res.Parts) > 1 {
-			rows := [][]string{{"PART", "VERDICT", "RULE"}}
-			for _, part := range res.Parts {
-				rows = append(rows, []string{text.Line(part.Text, 60), output.Word(part.Verdict), part.Rule})
-			}
-			out.Print(output.Plain, "\n")
-			out.Table(rows)
-		}
-	})
 }

@@ -23,7 +23,7 @@ func authCommand() *cli.Command {
 			&cli.StringFlag{Name: "authorize-url", Usage: "the authorization endpoint's `URL`, for the code flow with PKCE"},
 			&cli.StringFlag{Name: "device-url", Usage: "the device endpoint's `URL`, for the device flow"},
 			&cli.StringSliceFlag{Name: "scope", Usage: "a `SCOPE` to ask for"},
-			&cli.Int32Flag{Name: "redirect-port", Usage: "the redirect's `PORT` on 127.0.0.1"}),
+			&cli.Int32Flag{Name: "redirect-port", Usage: "the redirect's `PORT` on 127.0.0.1", DefaultText: "a free one"}),
 		command("list", "", "List the profiles", listAuth),
 		command("health", "", "Say which profiles are fit for use", authHealth),
 		command("remove", "PROFILE", "Remove a profile and its secrets", removeAuth))
@@ -67,10 +67,10 @@ func logIn(ctx context.Context, c *call) (err error) {
 	if login.UserCode != "" {
 		c.p.Err.Linef(output.Plain, "and enter the code %s", login.UserCode)
 	} else if c.canAsk() {
-		go c.relayRedirect(ctx, login.Id)
+		go c.relayRedirect(ctx, login.LoginId)
 	}
 	c.p.Err.Linef(output.Dim, "Waiting for the login.")
-	res, err := c.client.Auth().FinishLogin(ctx, &v1.FinishLoginRequest{Id: login.Id})
+	res, err := c.client.Auth().FinishLogin(ctx, &v1.FinishLoginRequest{LoginId: login.LoginId})
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (c *call) relayRedirect(ctx context.Context, login *v1.CanonicalId) {
 			return
 		}
 		if address != "" {
-			if _, err := c.client.Auth().FinishLogin(ctx, &v1.FinishLoginRequest{Id: login, RedirectUrl: address}); err == nil {
+			if _, err := c.client.Auth().FinishLogin(ctx, &v1.FinishLoginRequest{LoginId: login, RedirectUrl: address}); err == nil {
 				return
 			}
 		}

@@ -26,7 +26,7 @@ func bridgeCommands() []*cli.Command {
 	servers := command("mcp", "", "Serve Palyra to an MCP client, or give agents MCP servers", serveMCP, serveFlags()...)
 	servers.Commands = append([]*cli.Command{
 		command("serve", "[ADDRESS]", "Serve Palyra's sessions as MCP tools, on stdin and stdout", serveMCP,
-			append(serveFlags(), &cli.GenericFlag{Name: "http", Value: new(optionalText), Usage: "serve HTTP instead, at ADDRESS or " + defaultMCPAddress})...),
+			append(serveFlags(), &cli.GenericFlag{Name: "http", Value: new(optionalText), Usage: "serve HTTP instead, at an `ADDRESS` or else " + defaultMCPAddress})...),
 		{Name: "config", Usage: "Print the settings that add Palyra to an MCP client", Flags: serveFlags(), Action: Local(0, 0, printMCPConfig)},
 	}, mcpServerCommands()...)
 	return []*cli.Command{command("acp", "", "Be an editor's agent, over ACP on stdin and stdout", serveACP), servers}

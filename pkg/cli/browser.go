@@ -24,7 +24,7 @@ func browserCommands() []*cli.Command {
 	return []*cli.Command{group("browser", "Drive a browser; SESSION is an id or a prefix of one, by default the newest, and TARGET a ref or a CSS selector",
 		command("open", "[SESSION] URL", "Open a page, by default in a new session, and print its outline", openPage,
 			on("allow-private", "let this session reach loopback and private addresses"), &cli.StringFlag{Name: "profile", Usage: "keep logins under this `NAME`"}),
-		browsing("observe", "", "Print the outline", observePage, &cli.Int32Flag{Name: "part", Usage: "print part `N` of a long one"}),
+		browsing("observe", "", "Print the outline", observePage, &cli.Int32Flag{Name: "part", Usage: "print part `N` of a long one", HideDefault: true}),
 		browsing("click", "TARGET", "Click, and print what changed", clickPage),
 		browsing("type", "TARGET TEXT", "Replace a field's text, and print what changed", typeInPage, on("submit", "press Enter afterwards")),
 		browsing("dialog", "ANSWER", "Answer a dialog with accept or dismiss", answerDialog, &cli.StringFlag{Name: "text", Usage: "a prompt's `TEXT`"}),

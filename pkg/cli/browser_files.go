@@ -38,11 +38,11 @@ func saveDownload(ctx context.Context, b browse) error {
 	if err != nil {
 		return fault.Invalid("%q is not a download's number, such as 1", b.args[0])
 	}
-	res, err := b.client.Browser().ReadDownload(ctx, &v1.ReadDownloadRequest{SessionId: b.id, Number: int32(number)})
+	res, err := b.client.Browser().GetDownload(ctx, &v1.GetDownloadRequest{SessionId: b.id, Number: int32(number)})
 	if err != nil {
 		return err
 	}
-	return b.save(cmp.Or(strings.TrimLeft(filepath.Base(res.Download.Name), "."), "download"), res.Content)
+	return b.save(cmp.Or(strings.TrimLeft(filepath.Base(res.Download.Name), "."), "download"), res.Data)
 }
 
 // save writes to --file, or else to a file like name that does not exist yet.

@@ -104,7 +104,7 @@ func enumFlag[E output.Enum](c *call, name string) (E, error) {
 }
 
 func limitFlag() cli.Flag {
-	return &cli.IntFlag{Name: "limit", Value: page.DefaultSize, Usage: "list at most `N`; 0 lists all"}
+	return &cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Value: page.DefaultSize, Usage: "list at most `N`; 0 lists all"}
 }
 
 // collect fetches pages until it has as many items as --limit asks for. A
@@ -211,6 +211,10 @@ func (c *call) ask(ctx context.Context, question string) (string, error) {
 
 func yesFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "don't ask first"}
+}
+
+func previewFlag(usage string) cli.Flag {
+	return &cli.BoolFlag{Name: "preview", Aliases: []string{"dry-run"}, Usage: usage}
 }
 
 // confirm returns nil if --yes was given or a person agrees.

@@ -49,7 +49,8 @@ func Main(args []string, host Host) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	err := root(host).Run(ctx, args)
+	root := Root(host)
+	err := root.Run(ctx, spellOut(root, args))
 	code := exitCode(err)
 	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return exitAborted
@@ -60,7 +61,8 @@ func Main(args []string, host Host) int {
 	return code
 }
 
-func root(host Host) *cli.Command {
+// Root returns the tree of commands.
+func Root(host Host) *cli.Command {
 	cmd := &cli.Command{
 		Name: "palyra", Usage: "an agent gateway that you can leave alone with your machine", Version: build.Version,
 		EnableShellCompletion: true, Suggest: true, ExitErrHandler: func(context.Context, *cli.Command, error) {},
@@ -68,9 +70,9 @@ func root(host Host) *cli.Command {
 			c.Hidden, c.Usage = false, "Print a shell completion script: bash, zsh, fish or pwsh"
 		},
 		Flags: []cli.Flag{&cli.StringFlag{
-			Name: "output", Aliases: []string{"o"}, Value: string(output.Text), Usage: "print results as `text`, json or ndjson",
+			Name: "output", Aliases: []string{"o"}, Value: string(output.Text), Usage: "print results in a `FORMAT`: text, json or ndjson",
 			Validator: func(format string) error {
-				if !slices.Contains([]output.Format{output.Text, output.JSON, output.NDJSON}, output.Format(strings.ToLower(format))) {
+				if !isFormat(format) {
 					return errors.New("use text, json or ndjson")
 				}
 				return nil
@@ -99,8 +101,13 @@ func root(host Host) *cli.Command {
 	return cmd
 }
 
-// prepare makes every command treat a mistake in the same way.
+func isFormat(word string) bool {
+	return slices.Contains([]output.Format{output.Text, output.JSON, output.NDJSON}, output.Format(strings.ToLower(word)))
+}
+
+// prepare makes every command take the usual flags, and treat a mistake in the same way.
 func prepare(cmd *cli.Command) {
+	addUsualFlags(cmd)
 	cmd.DisableSliceFlagSeparator = true
 	cmd.HideHelpCommand = len(cmd.Commands) == 0 // or a prompt of "help" would print the help
 	cmd.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error { return misuse(cmd, err.Error()) }
@@ -114,7 +121,14 @@ func prepare(cmd *cli.Command) {
 
 func needSubcommand(_ context.Context, cmd *cli.Command) error {
 	if name := cmd.Args().First(); name != "" {
-		return misuse(cmd, fmt.Sprintf("there is no command %q; the nearest is %q", name, cli.SuggestCommand(cmd.Commands, name)))
+		nearest := cli.SuggestCommand(cmd.Commands, name)
+		// `agent` runs one and `agents` manages them, which is easy to mix up.
+		if twin := cmd.Root().Command(map[string]string{"agent": "agents", "agents": "agent"}[cmd.Name]); twin != nil {
+			if sub := twin.Command(meant(twin.Commands, name)); sub != nil {
+				nearest = "palyra " + twin.Name + " " + sub.Name
+			}
+		}
+		return misuse(cmd, fmt.Sprintf("there is no command %q; the nearest is %q", name, nearest))
 	}
 	cmd.Root().Writer = os.Stderr
 	if cmd.Root() == cmd {

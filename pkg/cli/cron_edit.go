@@ -16,6 +16,7 @@ import (
 	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/cron/schedule"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/text"
 )
 
@@ -28,14 +29,14 @@ func routineFlags() []cli.Flag {
 		&cli.StringFlag{Name: "name", Usage: "a `NAME` to call it by"},
 		&cli.StringFlag{Name: "prompt", Aliases: []string{"p"}, Usage: "what to do, as `TEXT`"},
 		&cli.StringFlag{Name: "cron", Usage: "run on a cron `EXPR`, such as \"0 9 * * mon-fri\" or @daily"},
-		&cli.StringFlag{Name: "every", Usage: "run at an `INTERVAL`, such as 15m or 1d"},
+		&cli.StringFlag{Name: "every", Usage: "run at intervals of a `DURATION`, such as 15m or 1d"},
 		&cli.StringFlag{Name: "at", Usage: "run once, at a `TIME` such as \"2027-03-01 09:00\", or after a delay such as 2h"},
 		zoneFlag(), &cli.StringFlag{Name: "agent", Usage: "the `AGENT` to use"}, modelFlag(), workspaceFlag(), modeFlag(),
 		&cli.StringFlag{Name: "missed", Usage: "the `POLICY` for missed slots: catch-up (the default) or skip"},
 		&cli.StringFlag{Name: "overlap", Usage: "the `POLICY` while the last run goes on: forbid (the default), queue or replace"},
-		&cli.Int32Flag{Name: "retries", Usage: "try a failed run again up to `N` times"},
-		&cli.StringFlag{Name: "retry-backoff", Usage: "the `WAIT` before the first retry, which then doubles (default: 30s)"},
-		&cli.StringFlag{Name: "timeout", Usage: "abort a run after this `TIME` (default: 30m)"},
+		&cli.Int32Flag{Name: "retries", Usage: "try a failed run again up to `N` times", HideDefault: true},
+		&cli.StringFlag{Name: "retry-backoff", Usage: "the `DURATION` to wait before the first retry, which then doubles (default: 30s)"},
+		&cli.StringFlag{Name: "timeout", Usage: "abort a run after this `DURATION` (default: 30m)"},
 	}, budgetFlags()...)
 }
 
@@ -54,7 +55,7 @@ func (c *call) optionalDuration(name string) (*durationpb.Duration, error) {
 // only in part are completed from old, which may be nil.
 func (c *call) routine(old *v1.Routine) (*v1.Routine, error) {
 	r := &v1.Routine{
-		Name: text.Valid(c.String("name")), Prompt: text.Valid(c.String("prompt")), Agent: c.String("agent"), Model: client.AbsModel(c.String("model")),
+		Name: text.Valid(c.String("name")), Prompt: text.Valid(c.String("prompt")), Agent: c.String("agent"), Model: home.AbsModel(c.String("model")),
 		Retries: c.Int32("retries"), Budget: c.budget(), Schedule: old.GetSchedule(),
 	}
 	keepUnlessSet(c, "run-tokens", &r.Budget.RunTokens, old.GetBudget().GetRunTokens())

@@ -39,7 +39,7 @@ func daemonCommand() *cli.Command {
 			command("stop", "", "Let runs finish or suspend them, and stop the daemon", stopDaemon),
 			command("restart", "", "Stop the daemon, and start it again", restartDaemon),
 			{Name: "logs", Usage: "Print the end of the daemon's log", Action: Local(0, 0, daemonLogs), Flags: []cli.Flag{
-				&cli.IntFlag{Name: "lines", Aliases: []string{"n"}, Value: 100, Usage: "how many lines"},
+				&cli.IntFlag{Name: "lines", Aliases: []string{"n"}, Value: 100, Usage: "print the last `N` lines"},
 				&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on printing as it grows"},
 			}},
 		}, serviceCommands()...),
@@ -61,8 +61,8 @@ func printHealth(ctx context.Context, c *client.Client, p *output.Printer) error
 	}
 	return p.Record(h, func(out *output.Stream) {
 		out.Linef(output.Plain, "palyra %s runs at %s (pid %d, since %s) with %d runs at work.", h.Version, h.Url, h.Pid, output.Time(h.StartTime), h.ActiveRuns)
-		if h.ConfigError != "" {
-			out.Linef(output.Yellow, "The last good settings are in use until this is mended: %s", h.ConfigError)
+		if h.ConfigProblem != "" {
+			out.Linef(output.Yellow, "The last good settings are in use until this is mended: %s", h.ConfigProblem)
 		}
 	})
 }
@@ -100,8 +100,8 @@ func restartDaemon(ctx context.Context, c *call) error {
 	}
 	// Stopping is the one thing that would let a bad edit take the daemon down.
 	if c.client.URL() != "" {
-		if h, err := c.client.Gateway().GetHealth(ctx, &v1.GetHealthRequest{}); err == nil && h.ConfigError != "" {
-			return fault.Invalid("the daemon was left running, because it could not start again: %s", h.ConfigError)
+		if h, err := c.client.Gateway().GetHealth(ctx, &v1.GetHealthRequest{}); err == nil && h.ConfigProblem != "" {
+			return fault.Invalid("the daemon was left running, because it could not start again: %s", h.ConfigProblem)
 		}
 	}
 	if err := c.client.StopDaemon(ctx); err != nil && !errors.Is(err, client.ErrNotRunning) {

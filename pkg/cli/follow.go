@@ -142,7 +142,7 @@ func (f *follower) checkQueue(ctx context.Context) {
 func (f *follower) wait(message string) {
 	f.view.endLine()
 	f.p.Err.Linef(output.Yellow, "%s", message)
-	f.timeout = time.After(f.Duration("approval-timeout"))
+	f.timeout = time.After(f.duration("approval-timeout"))
 }
 
 func (f *follower) putQuestion() {

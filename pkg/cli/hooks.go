@@ -31,13 +31,13 @@ func listHooks(ctx context.Context, c *call) error {
 }
 
 func testHook(ctx context.Context, c *call) error {
-	res, err := c.client.Hooks().TestHook(ctx, &v1.TestHookRequest{Name: c.arg(0)})
+	res, err := c.client.Hooks().TestHook(ctx, &v1.TestHookRequest{Hook: c.arg(0)})
 	if err != nil {
 		return err
 	}
 	err = c.p.Record(res, func(out *output.Stream) { out.Fields("input", strings.TrimSpace(res.Input), "output", res.Output) })
-	if err == nil && res.Failure != "" {
-		return exit{exitFailed, "the hook " + res.Hook.Name + " " + res.Failure}
+	if err == nil && res.Error != "" {
+		return exit{exitFailed, "the hook " + res.Hook.Name + " " + res.Error}
 	}
 	return err
 }

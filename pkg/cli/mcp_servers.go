@@ -34,7 +34,7 @@ func mcpServerCommands() []*cli.Command {
 			&cli.StringSliceFlag{Name: "env", Aliases: []string{"e"}, Usage: "set `NAME=VALUE`, or pass on NAME; ${vault:SECRET} is a secret"},
 			&cli.StringSliceFlag{Name: "header", Aliases: []string{"H"}, Usage: "send `'NAME: VALUE'` to its URL"},
 			&cli.StringFlag{Name: "cwd", Usage: "run it in this `FOLDER`"},
-			&cli.DurationFlag{Name: "timeout", Usage: "give each call this `TIME`", DefaultText: "5m"},
+			durationFlag("timeout", "give each call this `DURATION` (default: 5m)", ""),
 			&cli.BoolFlag{Name: "trusted", Usage: "run its read-only tools unasked"},
 			&cli.BoolFlag{Name: "no-check", Usage: "don't try it now"}),
 		command("list", "", "List the agents' MCP servers", listMCPServers),
@@ -73,7 +73,7 @@ func serverFromFlags(c *call) (*v1.McpServer, error) {
 		s.Headers[strings.TrimSpace(pair[:at])] = strings.TrimSpace(pair[at+1:])
 	}
 	if c.IsSet("timeout") {
-		s.Timeout = durationpb.New(c.Duration("timeout"))
+		s.Timeout = durationpb.New(c.duration("timeout"))
 	}
 	return s, nil
 }
@@ -102,12 +102,12 @@ func addMCPServer(ctx context.Context, c *call) error {
 	if c.Bool("no-check") {
 		return c.p.Done(status, "Added %s.", s.Name)
 	}
-	checked, err := c.client.MCP().CheckMcpServer(ctx, &v1.CheckMcpServerRequest{Name: s.Name})
+	checked, err := c.client.MCP().CheckMcpServer(ctx, &v1.CheckMcpServerRequest{Server: s.Name})
 	if err != nil {
 		return err
 	}
-	if status = checked.Status; status.Error != "" {
-		c.p.Err.Linef(output.Yellow, "%s does not work yet: %s", s.Name, status.Error)
+	if status = checked.Status; status.Problem != "" {
+		c.p.Err.Linef(output.Yellow, "%s does not work yet: %s", s.Name, status.Problem)
 		return c.p.Done(status, "Added %s. `palyra mcp check %[1]s` tries it again.", s.Name)
 	}
 	return c.p.Done(status, "Added %s, with %d tools.", s.Name, len(status.Tools))
@@ -134,7 +134,7 @@ func printMCPServers(p *output.Printer, all []*v1.McpServerStatus, empty string)
 		if len(status.Tools) > 0 {
 			tools = strconv.Itoa(len(status.Tools))
 		}
-		return []string{s.Name, output.Word(status.State), tools, text.Line(cmp.Or(s.Url, s.Command+" "+strings.Join(s.Args, " ")), 60), text.Line(status.Error, 100)}
+		return []string{s.Name, output.Word(status.State), tools, text.Line(cmp.Or(s.Url, s.Command+" "+strings.Join(s.Args, " ")), 60), text.Line(status.Problem, 100)}
 	})
 }
 
@@ -147,11 +147,11 @@ func checkMCPServers(ctx context.Context, c *call) (err error) {
 	}
 	var failed []string
 	for i, status := range all {
-		checked, err := c.client.MCP().CheckMcpServer(ctx, &v1.CheckMcpServerRequest{Name: status.Server.Name})
+		checked, err := c.client.MCP().CheckMcpServer(ctx, &v1.CheckMcpServerRequest{Server: status.Server.Name})
 		if err != nil {
 			return err
 		}
-		if all[i] = checked.Status; all[i].Error != "" {
+		if all[i] = checked.Status; all[i].Problem != "" {
 			failed = append(failed, status.Server.Name)
 		}
 	}
@@ -161,7 +161,7 @@ func checkMCPServers(ctx context.Context, c *call) (err error) {
 			if status.Server.Disabled {
 				says = "disabled"
 			}
-			out.Linef(output.Plain, "%s: %s", status.Server.Name, strings.TrimSpace(cmp.Or(status.Error, says)))
+			out.Linef(output.Plain, "%s: %s", status.Server.Name, strings.TrimSpace(cmp.Or(status.Problem, says)))
 		}
 	})
 	if err == nil && len(failed) > 0 {
@@ -171,7 +171,7 @@ func checkMCPServers(ctx context.Context, c *call) (err error) {
 }
 
 func removeMCPServer(ctx context.Context, c *call) error {
-	res, err := c.client.MCP().RemoveMcpServer(ctx, &v1.RemoveMcpServerRequest{Name: c.arg(0)})
+	res, err := c.client.MCP().RemoveMcpServer(ctx, &v1.RemoveMcpServerRequest{Server: c.arg(0)})
 	if err != nil {
 		return err
 	}

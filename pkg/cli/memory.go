@@ -30,7 +30,7 @@ func memoryCommands() []*cli.Command {
 			&cli.StringFlag{Name: "expires", Aliases: []string{"ttl"}, Usage: "forget it at a `TIME`, or after a delay such as 30d"})
 	}
 	scope := func(more ...cli.Flag) []cli.Flag {
-		return append(more, word("scope", "the kind of `SCOPE`: principal, agent or session"), word("agent", "the scope of this `AGENT`"), word("session", "the scope of this `SESSION`"))
+		return append(more, word("scope", "the kind of `SCOPE`: principal, agent or session"), word("agent", "the scope of this `AGENT`"), namedSessionFlag("the scope of this `SESSION`"))
 	}
 	only := func(more ...cli.Flag) []cli.Flag {
 		return append(more, word("source", "only those from this `SOURCE`"), tag("only those with this `TAG`"))
@@ -40,14 +40,14 @@ func memoryCommands() []*cli.Command {
 		command("add", "[TEXT...]", "Remember a text, or standard input", addMemory, scope(labels(key())...)...),
 		command("import", "PATH...", "Remember Markdown, text or JSON Lines files, or folders of them; - is standard input", importMemory, scope(labels()...)...),
 		command("search", "QUERY...", "Find memories by their words and their meaning", searchMemory, only(
-			&cli.Int32Flag{Name: "limit", Value: 10, Usage: "show at most `N`"},
-			word("agent", "also search this `AGENT`'s memories"), word("session", "also search this `SESSION`'s memories"))...),
+			&cli.Int32Flag{Name: "limit", Aliases: []string{"n"}, Value: 10, Usage: "list at most `N`"},
+			word("agent", "also search this `AGENT`'s memories"), namedSessionFlag("also search this `SESSION`'s memories"))...),
 		command("list", "", "List memories, oldest first", listMemory, scope(only(limitFlag())...)...),
 		command("show", "MEMORY", "Show a memory", showMemory),
 		command("edit", "MEMORY [TEXT...]", "Change the fields given; an empty value clears one", editMemory, labels(word("text", "its new `TEXT`"), key())...),
 		command("delete", "MEMORY", "Forget a memory for good", deleteMemory),
 		command("purge", "", "Forget every memory that matches, for good", purgeMemory, scope(only(yesFlag(),
-			&cli.BoolFlag{Name: "all", Usage: "every memory"}, &cli.BoolFlag{Name: "dry-run", Usage: "only count them"})...)...),
+			&cli.BoolFlag{Name: "all", Usage: "every memory"}, previewFlag("only count them"))...)...),
 		command("export", "", "Print memories as JSON Lines, which import takes", exportMemory, scope(only()...)...),
 		command("reindex", "", "Wait until every memory can be found by its meaning", reindexMemory),
 	)}
@@ -118,8 +118,8 @@ func searchMemory(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	if res.Notice != "" {
-		c.p.Err.Linef(output.Yellow, "Note: %s", res.Notice)
+	if res.Note != "" {
+		c.p.Err.Linef(output.Yellow, "Note: %s", res.Note)
 	}
 	if c.p.Format != output.Text {
 		return printHitsAsJSON(c.p, res.Hits)
@@ -154,7 +154,7 @@ func (c *call) memories(ctx context.Context) ([]*v1.MemoryItem, error) {
 		return nil, err
 	}
 	return collect(c, func(size int32, token string) ([]*v1.MemoryItem, string, error) {
-		res, err := c.client.Memory().ListMemory(ctx, &v1.ListMemoryRequest{Filter: filter, PageSize: size, PageToken: token})
+		res, err := c.client.Memory().ListMemories(ctx, &v1.ListMemoriesRequest{Filter: filter, PageSize: size, PageToken: token})
 		return res.GetItems(), res.GetNextPageToken(), err
 	})
 }
@@ -229,18 +229,18 @@ func purgeMemory(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	req := &v1.PurgeMemoryRequest{Filter: filter, All: c.Bool("all"), DryRun: true}
+	req := &v1.PurgeMemoryRequest{Filter: filter, All: c.Bool("all"), Preview: true}
 	res, err := c.client.Memory().PurgeMemory(ctx, req)
 	if err != nil {
 		return err
 	}
-	if c.Bool("dry-run") || res.Removed == 0 {
+	if c.Bool("preview") || res.Removed == 0 {
 		return c.p.Done(res, "Memories that match: %d.", res.Removed)
 	}
 	if err := c.confirm(ctx, fmt.Sprintf("Forget %d memories for good?", res.Removed)); err != nil {
 		return err
 	}
-	req.DryRun = false
+	req.Preview = false
 	if res, err = c.client.Memory().PurgeMemory(ctx, req); err != nil {
 		return err
 	}

@@ -27,12 +27,11 @@ func modelsCommand() *cli.Command {
 func listModels(ctx context.Context, c *call) error {
 	all, err := collect(c, func(size int32, token string) ([]*v1.Model, string, error) {
 		res, err := c.client.Gateway().ListModels(ctx, &v1.ListModelsRequest{Caller: c.client.Caller, PageSize: size, PageToken: token})
-		return res.GetModels(), res.GetNextPageToken(), err
+		return slices.DeleteFunc(res.GetModels(), func(m *v1.Model) bool { return c.Bool("ready") && !m.Ready }), res.GetNextPageToken(), err
 	})
 	if err != nil {
 		return err
 	}
-	all = slices.DeleteFunc(all, func(m *v1.Model) bool { return c.Bool("ready") && !m.Ready })
 	return output.List(c.p, all, "No model is ready. `palyra setup` helps.", "NAME WINDOW $/M-IN/OUT STATUS", func(m *v1.Model) []string {
 		name, window, price, status := m.Name, "unknown", "unknown", cmp.Or(text.Line(m.Problem, 70), "ready")
 		if m.Profile {
@@ -53,7 +52,7 @@ func listModels(ctx context.Context, c *call) error {
 
 // pull downloads a model, showing progress on one line at a terminal and by tenths elsewhere.
 func (c *call) pull(ctx context.Context, name string) error {
-	stream, err := c.client.Gateway().PullModel(ctx, &v1.PullModelRequest{Name: name})
+	stream, err := c.client.Gateway().PullModel(ctx, &v1.PullModelRequest{Model: name})
 	if err != nil {
 		return err
 	}

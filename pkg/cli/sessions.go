@@ -27,7 +27,7 @@ func sessionsCommand() *cli.Command {
 		command("delete", "SESSION", "Remove a session and its content for good", deleteSession, yesFlag()),
 		command("search", "WORDS...", "Search transcripts", searchSessions, limitFlag(), sessionFlag()),
 		command("export", "SESSION", "Print a session as a file", exportSession,
-			&cli.StringFlag{Name: "format", Usage: "`markdown`, json, or replay for --model replay/FILE"}),
+			&cli.StringFlag{Name: "format", Usage: "the `FORMAT`: markdown (the default), json, or replay for --model replay/FILE"}),
 		command("usage", "SESSION", "Show the tokens and money that a session has used", sessionUsage),
 		command("branch", "SESSION", "Copy a conversation into a new session", branchSession,
 			&cli.StringFlag{Name: "from", Usage: "branch at this `CHECKPOINT` instead of the end"},
@@ -36,7 +36,12 @@ func sessionsCommand() *cli.Command {
 }
 
 func sessionFlag() cli.Flag {
-	return &cli.StringFlag{Name: "session", Usage: "only in this `SESSION`"}
+	return namedSessionFlag("only in this `SESSION`")
+}
+
+// namedSessionFlag also answers to the name that `agent run` has for it.
+func namedSessionFlag(usage string) cli.Flag {
+	return &cli.StringFlag{Name: "session", Aliases: []string{"session-id"}, Usage: usage}
 }
 
 func (c *call) session(ctx context.Context, name string) (*v1.Session, error) {
@@ -78,7 +83,7 @@ func showSession(ctx context.Context, c *call) error {
 	return c.p.Record(s, func(out *output.Stream) {
 		out.Fields("id", s.Id.GetUlid(), "key", s.Key, "label", s.Label, "workspace", s.Workspace, "agent", s.Agent, "model", s.Model,
 			"approval mode", output.Word(s.ApprovalMode), "principal", s.Principal, "channel", output.Word(s.Channel), "state", output.Word(s.State),
-			"active run", s.ActiveRunId.GetUlid(), "sub-task of", s.ParentId.GetUlid(), "branch of", s.BranchedFrom.GetUlid(),
+			"active run", s.ActiveRunId.GetUlid(), "sub-task of", s.ParentId.GetUlid(), "branch of", s.BranchedFromId.GetUlid(),
 			"begun", output.Time(s.CreateTime), "last used", output.Time(s.UpdateTime), "usage", output.Usage(s.Usage))
 		out.Print(output.Plain, "\n")
 		if res.NextPageToken != "" {

@@ -7,8 +7,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/output"
 	"github.com/palyra/palyra/pkg/page"
 )
@@ -109,7 +109,7 @@ func showRun(ctx context.Context, c *call) error {
 }
 
 func (c *call) retry(ctx context.Context, req *v1.RetryRunRequest) (*v1.Run, error) {
-	req.Model, req.Caller = client.AbsModel(c.String("model")), c.client.Caller
+	req.Model, req.Caller = home.AbsModel(c.String("model")), c.client.Caller
 	res, err := c.client.Gateway().RetryRun(ctx, req)
 	return res.GetRun(), err
 }

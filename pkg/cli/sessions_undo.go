@@ -21,7 +21,7 @@ func undoCommands() []*cli.Command {
 	}
 	rollbackFlags := func() []cli.Flag {
 		return []cli.Flag{
-			yesFlag(), &cli.BoolFlag{Name: "preview", Usage: "show what would change, and stop"},
+			yesFlag(), previewFlag("show what would change, and stop"),
 			&cli.BoolFlag{Name: "force", Usage: "also revert files that were edited since"},
 			&cli.BoolFlag{Name: "files-only", Usage: "leave the conversation as it is"},
 			&cli.BoolFlag{Name: "conversation-only", Usage: "leave the files as they are"},

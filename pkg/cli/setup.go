@@ -10,6 +10,7 @@ import (
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/output"
 )
 
@@ -69,7 +70,7 @@ func (c *call) chooseModel(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return hostOf(ctx).SetConfig("model", client.AbsModel("local/"+file))
+		return hostOf(ctx).SetConfig("model", home.AbsModel("local/"+file))
 	}
 	return fault.Invalid("no model was set up; `palyra demo` shows a run without one")
 }

@@ -16,7 +16,7 @@ func tokensCommand() *cli.Command {
 	return group("tokens", "Give other callers their own principal and rights",
 		command("create", "PRINCIPAL", "Make a token, and print it once", createToken,
 			&cli.StringFlag{Name: "rights", Value: "read,run", Usage: "a `LIST` of read, run, approve and admin; or relay"},
-			&cli.DurationFlag{Name: "ttl", Usage: "end it after a `TIME`, such as 24h"},
+			durationFlag("ttl", "end it after a `DURATION`, such as 24h or 30d", ""),
 			&cli.StringFlag{Name: "label", Usage: "what it is for, as `TEXT`"}),
 		command("list", "", "List the tokens", listTokens),
 		command("revoke", "TOKEN", "End a token, by its id", revokeToken))
@@ -32,7 +32,7 @@ func createToken(ctx context.Context, c *call) error {
 		req.Rights = append(req.Rights, right)
 	}
 	if c.IsSet("ttl") {
-		req.Ttl = durationpb.New(c.Duration("ttl"))
+		req.Ttl = durationpb.New(c.duration("ttl"))
 	}
 	res, err := c.client.Tokens().CreateToken(ctx, req)
 	if err != nil {
@@ -70,7 +70,7 @@ func revokeToken(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	res, err := c.client.Tokens().RevokeToken(ctx, &v1.RevokeTokenRequest{Id: id})
+	res, err := c.client.Tokens().RevokeToken(ctx, &v1.RevokeTokenRequest{TokenId: id})
 	if err != nil {
 		return err
 	}

@@ -34,8 +34,8 @@ func putSecret(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	if res.Warning != "" {
-		c.p.Err.Linef(output.Yellow, "Warning: %s.", res.Warning)
+	for _, warning := range res.Warnings {
+		c.p.Err.Linef(output.Yellow, "Warning: %s.", warning)
 	}
 	return c.p.Done(res.Secret, "Stored %s (%s). The vault's key is in %s.", res.Secret.Name, res.Secret.Scope, cmp.Or(res.Vault.KeyLocation, "your passphrase"))
 }

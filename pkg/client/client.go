@@ -13,14 +13,12 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"connectrpc.com/connect"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/gen/go/palyra/v1/palyrav1connect"
 	"github.com/palyra/palyra/pkg/home"
 )
 
@@ -122,21 +120,9 @@ func environment() *v1.CallerContext {
 		}
 	}
 	if name, ok := env["PALYRA_MODEL"]; ok {
-		env["PALYRA_MODEL"] = AbsModel(name)
+		env["PALYRA_MODEL"] = home.AbsModel(name)
 	}
 	return &v1.CallerContext{Env: env}
-}
-
-// AbsModel returns a model's name with any file in it made absolute, since the
-// daemon does not share the caller's current folder.
-func AbsModel(name string) string {
-	provider, file, _ := strings.Cut(name, "/")
-	if provider == "replay" || provider == "local" && strings.HasSuffix(strings.ToLower(file), ".gguf") {
-		if abs, err := filepath.Abs(home.ExpandTilde(file)); err == nil && file != "" {
-			return provider + "/" + abs
-		}
-	}
-	return name
 }
 
 // WithToken returns a client of the same daemon that calls with another token.
@@ -183,21 +169,6 @@ func (a authorizer) RoundTrip(r *http.Request) (*http.Response, error) {
 // service returns a generated client that calls c's daemon.
 func service[T any](c *Client, construct func(connect.HTTPClient, string, ...connect.ClientOption) T) T {
 	return construct(c.http, c.base, connect.WithReadMaxBytes(maxMessageBytes))
-}
-
-// Gateway returns the client of GatewayService.
-func (c *Client) Gateway() palyrav1connect.GatewayServiceClient {
-	return service(c, palyrav1connect.NewGatewayServiceClient)
-}
-
-// Sessions returns the client of SessionService.
-func (c *Client) Sessions() palyrav1connect.SessionServiceClient {
-	return service(c, palyrav1connect.NewSessionServiceClient)
-}
-
-// Approvals returns the client of ApprovalsService.
-func (c *Client) Approvals() palyrav1connect.ApprovalsServiceClient {
-	return service(c, palyrav1connect.NewApprovalsServiceClient)
 }
 
 // Message returns what an error says to a person, without its RPC code.

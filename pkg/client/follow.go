@@ -95,7 +95,7 @@ func (c *Client) FollowRun(ctx context.Context, run *v1.CanonicalId, cursor uint
 			stopped, err := c.receive(attempt, func(ctx context.Context) (eventStream, error) {
 				return c.Gateway().WatchRun(ctx, &v1.WatchRunRequest{RunId: run, Cursor: cursor})
 			}, func(e *v1.RunStreamEvent) bool {
-				cursor, merged, o = e.Cursor, e.GetStatus().GetMergedInto(), outage{}
+				cursor, merged, o = e.Cursor, e.GetStatus().GetMergedIntoId(), outage{}
 				return yield(e, nil) && (merged != nil || !Ended(e.GetStatus().GetState()))
 			})
 			switch {

@@ -2,8 +2,8 @@ package config
 
 // Checkpoints is the [checkpoints] section.
 type Checkpoints struct {
-	// Disabled stops the capture of files, so that changes cannot be undone.
-	Disabled bool `toml:"disabled"`
+	// Enabled set to false stops the capture of files, so that changes cannot be undone.
+	Enabled *bool `toml:"enabled"`
 	// Quota is the disk space for all captured files. Past it, the oldest go.
 	Quota Size `toml:"quota"`
 	// MaxFileSize is the largest file that is captured.

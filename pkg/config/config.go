@@ -28,7 +28,7 @@ type Config struct {
 
 // lowerChoices lets the words that are chosen from a list be written in any case.
 func (c *Config) lowerChoices() {
-	c.Vault.Key = strings.ToLower(c.Vault.Key)
+	c.Vault.KeySource = strings.ToLower(c.Vault.KeySource)
 	for i := range c.Hooks {
 		c.Hooks[i].Event = strings.ToLower(c.Hooks[i].Event)
 	}

@@ -61,13 +61,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestChoicesInAnyCase(t *testing.T) {
-	file, err := Open(saved(t, "vault.key = 'File'\nprofiles.a = {model = 'a/B', effort = 'High'}\nproviders.a = {protocol = 'Chat', quirks = ['Short_IDs']}\n"+
+	file, err := Open(saved(t, "vault.key_source = 'File'\nprofiles.a = {model = 'a/B', effort = 'High'}\nproviders.a = {protocol = 'Chat', quirks = ['Short_IDs']}\n"+
 		"hooks = [{event = 'Run_Ended', command = 'X'}]"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	c := file.Get()
-	got := fmt.Sprintln(c.Vault.Key, c.Profiles["a"].Model, c.Profiles["a"].Effort, c.Providers["a"].Protocol, c.Providers["a"].Quirks, c.Hooks[0].Event)
+	got := fmt.Sprintln(c.Vault.KeySource, c.Profiles["a"].Model, c.Profiles["a"].Effort, c.Providers["a"].Protocol, c.Providers["a"].Quirks, c.Hooks[0].Event)
 	if got != "file a/B high chat [short_ids] run_ended\n" {
 		t.Errorf("got %s", got)
 	}

@@ -15,8 +15,8 @@ type Memory struct {
 	BaseURL string `toml:"base_url"`
 	// APIKeyEnv names the daemon's variable that holds the key for BaseURL.
 	APIKeyEnv string `toml:"api_key_env"`
-	// DisableRecall stops memories from being added to prompts.
-	DisableRecall bool `toml:"disable_recall"`
+	// Recall set to false adds no memories to prompts.
+	Recall *bool `toml:"recall"`
 }
 
 // check allows a model's name without a base URL and the reverse, so that

@@ -65,10 +65,10 @@ type ModelInfo struct {
 	ContextWindow   int      `toml:"context_window"`
 	MaxOutputTokens int      `toml:"max_output_tokens"`
 	Images          *bool    `toml:"images"`
-	InputPrice      *float64 `toml:"input_price"`
-	OutputPrice     *float64 `toml:"output_price"`
-	CacheReadPrice  *float64 `toml:"cache_read_price"`
-	CacheWritePrice *float64 `toml:"cache_write_price"`
+	InputPrice      *float64 `toml:"input_usd_per_million"`
+	OutputPrice     *float64 `toml:"output_usd_per_million"`
+	CacheReadPrice  *float64 `toml:"cache_read_usd_per_million"`
+	CacheWritePrice *float64 `toml:"cache_write_usd_per_million"`
 }
 
 // Local sets up the llama-server that Palyra starts.
@@ -151,10 +151,10 @@ func (m ModelInfo) check(p *problems, name string) {
 	}
 	checkTokens(p, key{"models", name, "context_window"}, m.ContextWindow)
 	checkTokens(p, key{"models", name, "max_output_tokens"}, m.MaxOutputTokens)
-	checkPrice(p, key{"models", name, "input_price"}, m.InputPrice)
-	checkPrice(p, key{"models", name, "output_price"}, m.OutputPrice)
-	checkPrice(p, key{"models", name, "cache_read_price"}, m.CacheReadPrice)
-	checkPrice(p, key{"models", name, "cache_write_price"}, m.CacheWritePrice)
+	checkPrice(p, key{"models", name, "input_usd_per_million"}, m.InputPrice)
+	checkPrice(p, key{"models", name, "output_usd_per_million"}, m.OutputPrice)
+	checkPrice(p, key{"models", name, "cache_read_usd_per_million"}, m.CacheReadPrice)
+	checkPrice(p, key{"models", name, "cache_write_usd_per_million"}, m.CacheWritePrice)
 }
 
 func checkTokens(p *problems, k key, n int) {

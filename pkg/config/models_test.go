@@ -26,7 +26,7 @@ func TestModelSettingsAreCheckedByKey(t *testing.T) {
 		got = append(got, strings.Join(p.key, "."))
 	}
 	want := strings.Fields(`model profiles.bad.model profiles.bad.fallbacks profiles.bad.effort profiles.bad.thinking_budget
-		providers.bad.protocol providers.bad.base_url providers.bad.quirks providers.bad.retries models.a/b.output_price`)
+		providers.bad.protocol providers.bad.base_url providers.bad.quirks providers.bad.retries models.a/b.output_usd_per_million`)
 	if !slices.Equal(got, want) {
 		t.Errorf("got problems at %q, want %q", got, want)
 	}

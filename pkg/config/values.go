@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/palyra/palyra/pkg/cron/schedule"
 )
 
 // Duration is a length of time, written as "90s" or "5m".
@@ -12,9 +14,9 @@ type Duration struct{ time.Duration }
 
 // UnmarshalText parses a duration, which may not be negative.
 func (d *Duration) UnmarshalText(text []byte) error {
-	v, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(string(text), " ", "")))
-	if err != nil || v < 0 {
-		return fmt.Errorf(`%q is not a length of time: write one like "90s" or "5m"`, text)
+	v, err := schedule.ParseDuration(string(text))
+	if err != nil {
+		return fmt.Errorf(`%q is not a length of time: write one like "90s", "5m" or "7d"`, text)
 	}
 	d.Duration = v
 	return nil
@@ -30,6 +32,9 @@ func (d Duration) Or(fallback time.Duration) time.Duration {
 	}
 	return d.Duration
 }
+
+// Off reports whether a switch, which is on unless it is set, was set to false.
+func Off(on *bool) bool { return on != nil && !*on }
 
 // Size is a number of bytes, written as 4096, "500MB" or "2 GiB".
 type Size struct{ Bytes int64 }

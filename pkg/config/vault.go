@@ -2,15 +2,15 @@ package config
 
 // Vault is the [vault] section.
 type Vault struct {
-	// Key is where a new vault keeps its master key: "auto", "keyring",
+	// KeySource is where a new vault keeps its master key: "auto", "keyring",
 	// "passphrase" or "file". It never moves a key that exists.
-	Key string `toml:"key"`
+	KeySource string `toml:"key_source"`
 }
 
 func (v Vault) check(p *problems) {
-	switch v.Key {
+	switch v.KeySource {
 	case "", "auto", "keyring", "passphrase", "file":
 	default:
-		p.add(key{"vault", "key"}, `%q is not a place for the key: write "auto", "keyring", "passphrase" or "file"`, v.Key)
+		p.add(key{"vault", "key_source"}, `%q is not a place for the key: write "auto", "keyring", "passphrase" or "file"`, v.KeySource)
 	}
 }

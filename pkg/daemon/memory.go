@@ -23,7 +23,7 @@ func (d *daemon) wireMemory(context.Context) error {
 	d.runs.Tools = append(d.runs.Tools, memories.Tools())
 	d.runs.OnDelete = append(d.runs.OnDelete, memories.DropSession)
 	d.runs.Recall = func(ctx context.Context, env *tool.Env, prompt string) string {
-		if settings().DisableRecall {
+		if config.Off(settings().Recall) {
 			return ""
 		}
 		return memories.Recall(ctx, env, prompt)

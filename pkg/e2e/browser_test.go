@@ -104,7 +104,7 @@ func TestARelayTokenOnlyRelays(t *testing.T) {
 	t.Parallel()
 	h, _ := pt.WithModel(t, func(r modeltest.Request) modeltest.Turn {
 		if r.Step == 0 {
-			return onDemand("relayed_pages", "")
+			return onDemand("browser_relayed_pages", "")
 		}
 		return pt.Say(r.Results[0].Text)
 	})
@@ -112,7 +112,7 @@ func TestARelayTokenOnlyRelays(t *testing.T) {
 	must(0, json.Unmarshal([]byte(h.OK("tokens", "create", "owner", "--rights", "relay", "--output", "json")), &made))
 	relay := must(h.Client().WithToken(made.Secret)).Browser()
 	must(relay.RelayAction(t.Context(), &v1.RelayActionRequest{Kind: v1.RelayKind_RELAY_KIND_PAGE_SNAPSHOT, Text: "my open page"}))
-	if _, err := relay.ListRelayed(t.Context(), new(v1.ListRelayedRequest)); connect.CodeOf(err) != connect.CodePermissionDenied {
+	if _, err := relay.ListRelayedContexts(t.Context(), new(v1.ListRelayedContextsRequest)); connect.CodeOf(err) != connect.CodePermissionDenied {
 		t.Errorf("a relay token could read: %v", err)
 	}
 	contains(t, "what the model saw", h.OK("agent", "run", "look"), "untrusted", "my open page")

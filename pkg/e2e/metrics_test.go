@@ -46,7 +46,7 @@ func TestMetricsCountWhatHappenedAndNeedAToken(t *testing.T) {
 		turns[i].Usage = used
 	}
 	h, _ := pt.WithModel(t, modeltest.Sequence(turns...))
-	h.Configure("[providers.openai]\nretry_delay = '1ms'\n[models.'openai/scripted']\ninput_price = 250\noutput_price = 2500")
+	h.Configure("[providers.openai]\nretry_delay = '1ms'\n[models.'openai/scripted']\ninput_usd_per_million = 250\noutput_usd_per_million = 2500")
 	h.OK(in("a", "--approval-mode", "allow", "go")...)
 	h.OK("sessions", "branch", "a") // its copied events count for nothing
 	asks(t, h, "b", "--approval-mode", "ask", "go")

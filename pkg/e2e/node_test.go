@@ -122,7 +122,7 @@ func TestTheNodeListenerAdmitsOnlyItsOwn(t *testing.T) {
 	}
 
 	// Halfway through its short life, the certificate is renewed for a long one.
-	h.Configure("[nodes]\nlisten = '127.0.0.1:0'\nheartbeat = '500ms'")
+	h.Configure("[nodes]\nlisten = '127.0.0.1:0'\nheartbeat_interval = '500ms'")
 	box.Start("node", "run", "--root", ".")
 	pt.Eventually(t, "the renewal", func() bool {
 		return time.Until(pt.Get[v1.Node](h, "node", "show", "box").CertificateExpireTime.AsTime()) > time.Hour
@@ -168,7 +168,7 @@ func TestANodeSurvivesACutLinkAndIsLockedOutByARevocation(t *testing.T) {
 	h, box := pt.New(t), pt.New(t)
 	n.enter(h, "a")
 	n.enter(box, "b")
-	h.Configure("[nodes]\nlisten = '192.0.2.1:7421'\nheartbeat = '700ms'")
+	h.Configure("[nodes]\nlisten = '192.0.2.1:7421'\nheartbeat_interval = '700ms'")
 	box.OK("node", "join", "192.0.2.1:7421", h.OK("node", "pair", "--name", "box"))
 	node := box.Start("node", "run", "--root", ".")
 	awaitNode(t, h, v1.NodeState_NODE_STATE_ONLINE)

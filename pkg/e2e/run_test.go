@@ -272,7 +272,7 @@ func TestLimitsStopARunWithExit5(t *testing.T) {
 	}
 	h.Configure("[run]\nmax_turns = 3")
 	calls(3, "run.max_turns", "busy")
-	h.Configure("[models.'openai/scripted']\ninput_price = 1\noutput_price = 1")
+	h.Configure("[models.'openai/scripted']\ninput_usd_per_million = 1\noutput_usd_per_million = 1")
 	h.OK("agents", "create", "thrifty", "--run-usd", "1.5", "--day-tokens", "3000000")
 	calls(2, "budget.run_usd", "busy", "--agent", "thrifty")
 	calls(1, "budget.day_tokens", "busy", "--agent", "thrifty")

@@ -373,7 +373,7 @@ func TestASubTaskSharesRightsBudgetUndoAndAbort(t *testing.T) {
 		t.Errorf("parent and child made %d calls; want 2", len(server.Requests())-before)
 	}
 
-	h.OK(in("k", "--detach", "delegate $ touch began; echo > began; sleep 600")...)
+	h.OK(in("k", "--detach", "--approval-mode", "auto", "delegate $ touch began; echo > began; sleep 600")...)
 	pt.Eventually(t, "the sub-task", func() bool { return h.Read("began") != "" })
 	h.OK("sessions", "abort", "k")
 	pt.Eventually(t, "the sub-task to end", func() bool { return !strings.Contains(h.OK("sessions", "list", "--subtasks"), "running") })

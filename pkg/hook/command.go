@@ -30,7 +30,7 @@ func (r *Runner) run(ctx context.Context, h config.Hook, event *v1.HookEvent) *v
 	result := &v1.TestHookResponse{Hook: describe(h)}
 	input, err := encode(event)
 	if err != nil {
-		result.Failure = "could not be given its event: " + err.Error()
+		result.Error = "could not be given its event: " + err.Error()
 		return result
 	}
 	timeout := h.Timeout.Or(DefaultTimeout)
@@ -45,14 +45,14 @@ func (r *Runner) run(ctx context.Context, h config.Hook, event *v1.HookEvent) *v
 	switch exit, exited := errors.AsType[*exec.ExitError](err); {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		result.Failure = fmt.Sprintf("did not finish within its timeout of %v", timeout)
+		result.Error = fmt.Sprintf("did not finish within its timeout of %v", timeout)
 	case exited:
-		result.Failure = fmt.Sprintf("said no (%v)", exit)
+		result.Error = fmt.Sprintf("said no (%v)", exit)
 		if h.Event != config.BeforeTool {
-			result.Failure = fmt.Sprintf("failed (%v)", exit)
+			result.Error = fmt.Sprintf("failed (%v)", exit)
 		}
 	default:
-		result.Failure = "could not run: " + err.Error()
+		result.Error = "could not run: " + err.Error()
 	}
 	return result
 }

@@ -80,8 +80,8 @@ func (r *Runner) Veto(ctx context.Context, env *tool.Env, call *v1.ToolProposal)
 		if len(h.Tools) > 0 && !slices.ContainsFunc(h.Tools, matches) {
 			continue
 		}
-		if result := r.run(ctx, h, toolEvent(env, call)); result.GetFailure() != "" {
-			return strings.TrimSuffix(fmt.Sprintf("the user's hook %s %s: %s", h.Name, result.GetFailure(), result.GetOutput()), ": ")
+		if result := r.run(ctx, h, toolEvent(env, call)); result.GetError() != "" {
+			return strings.TrimSuffix(fmt.Sprintf("the user's hook %s %s: %s", h.Name, result.GetError(), result.GetOutput()), ": ")
 		}
 	}
 	return ""
@@ -128,8 +128,8 @@ func (r *Runner) tell(event string, run *v1.Run) {
 		question = record.GetRequest()
 	}
 	for _, h := range hooks {
-		if result := r.run(r.life, h, runEvent(run, question)); result.GetFailure() != "" {
-			r.c.Log.Warn("a hook failed", "hook", h.Name, "cause", result.GetFailure(), "output", result.GetOutput())
+		if result := r.run(r.life, h, runEvent(run, question)); result.GetError() != "" {
+			r.c.Log.Warn("a hook failed", "hook", h.Name, "cause", result.GetError(), "output", result.GetOutput())
 		}
 	}
 }

@@ -88,7 +88,7 @@ func TestOutputIsMaskedThenCut(t *testing.T) {
 	r := setUp(t, config.Hook{Event: config.RunEnded, Command: "printf %4086s x | tr ' ' x; yes the-secret-value | head -c 1000000"})
 	r.c.Redactor.Add("S", "the-secret-value")
 	result, err := r.Test(t.Context(), "run_ended-1")
-	if err != nil || result.Failure != "" || len(result.Output) != MaxOutputBytes || strings.Contains(result.Output, "the-sec") {
+	if err != nil || result.Error != "" || len(result.Output) != MaxOutputBytes || strings.Contains(result.Output, "the-sec") {
 		t.Errorf("got %v, %v", result, err)
 	}
 }

@@ -23,13 +23,13 @@ type hit struct {
 }
 
 type hits struct {
-	Hits   []hit  `json:"hits" jsonschema:"The best first."`
-	Notice string `json:"notice,omitempty" jsonschema:"Why the search was worse than it can be."`
+	Hits []hit  `json:"hits" jsonschema:"The best first."`
+	Note string `json:"note,omitempty" jsonschema:"Why the search was worse than it can be."`
 }
 
 func searchMemory(ctx context.Context, c call, in searchInput) (hits, error) {
 	res, err := c.Memory().SearchMemory(ctx, &v1.SearchMemoryRequest{Query: in.Query, Limit: in.Limit, Tags: in.Tags, Session: in.Session, Agent: in.Agent})
-	return hits{Notice: res.GetNotice(), Hits: each(res.GetHits(), func(h *v1.MemoryHit) hit {
+	return hits{Note: res.GetNote(), Hits: each(res.GetHits(), func(h *v1.MemoryHit) hit {
 		return hit{ID: h.Id.GetUlid(), Text: h.Text, Source: h.Source, Tags: h.Tags, Score: h.Score}
 	})}, err
 }

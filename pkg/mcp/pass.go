@@ -102,7 +102,7 @@ func (p *pass) revoke(ctx context.Context) {
 	defer p.mu.Unlock()
 	for _, token := range p.made {
 		if p.own.URL() != "" {
-			_, _ = p.own.Tokens().RevokeToken(ctx, &v1.RevokeTokenRequest{Id: token.Id})
+			_, _ = p.own.Tokens().RevokeToken(ctx, &v1.RevokeTokenRequest{TokenId: token.Id})
 		}
 	}
 }

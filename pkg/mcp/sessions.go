@@ -39,7 +39,7 @@ type session struct {
 	Workspace string `json:"workspace,omitempty"`
 	State     string `json:"state,omitempty" jsonschema:"The state of its active or last run."`
 	ActiveRun string `json:"active_run_id,omitempty"`
-	Updated   string `json:"updated"`
+	Updated   string `json:"update_time"`
 }
 
 func sessionOf(s *v1.Session) session {

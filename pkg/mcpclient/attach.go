@@ -51,7 +51,7 @@ func (p *Pool) attach(a *attachment, workspace string, wanted []*v1.McpServer) (
 			entry.Cwd = workspace
 		}
 		if err := entry.Check(name); err != nil {
-			refused = append(refused, &v1.McpServerStatus{Server: &v1.McpServer{Name: name}, State: v1.McpServerState_MCP_SERVER_STATE_FAILED, Error: err.Error()})
+			refused = append(refused, &v1.McpServerStatus{Server: &v1.McpServer{Name: name}, State: v1.McpServerState_MCP_SERVER_STATE_FAILED, Problem: err.Error()})
 			continue
 		}
 		_, secrets := p.conceal(name, entry, func(string) bool { return false })

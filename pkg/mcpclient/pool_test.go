@@ -115,7 +115,7 @@ func TestServerThatNeverAnswersHoldsUpNoSearch(t *testing.T) {
 	silent.link.began = time.Now().Add(-SearchWait)
 	silent.mu.Unlock()
 	good.pool.attachments = []*attachment{{servers: []*server{good, silent}}}
-	if found := good.pool.Tools().Find(t.Context(), &tool.Env{}); len(found) != 1 || silent.status().Error != "" {
+	if found := good.pool.Tools().Find(t.Context(), &tool.Env{}); len(found) != 1 || silent.status().Problem != "" {
 		t.Errorf("found %d tools; the silent server, which should still be starting, is %v", len(found), silent.status())
 	}
 }
@@ -144,8 +144,8 @@ func TestLimitsOnWhatAServerOffers(t *testing.T) {
 				offered++
 			}
 		}
-		if status := s.status(); len(status.Tools) != c.known || offered != c.offered || strings.Contains(status.Error, "MaxTools") != (c.tools > MaxTools) {
-			t.Errorf("%+v: %d are known and %d offered, with the error %q", c, len(status.Tools), offered, status.Error)
+		if status := s.status(); len(status.Tools) != c.known || offered != c.offered || strings.Contains(status.Problem, "MaxTools") != (c.tools > MaxTools) {
+			t.Errorf("%+v: %d are known and %d offered, with the error %q", c, len(status.Tools), offered, status.Problem)
 		}
 	}
 	if err := copyMessages(io.Discard, strings.NewReader(strings.Repeat("x", MaxReplyBytes+1)+"\n")); err == nil || !strings.Contains(err.Error(), "MaxReplyBytes") {

@@ -240,7 +240,7 @@ func (s *server) status() *v1.McpServerStatus {
 	case s.link != nil && s.link.session != nil:
 		status.State = v1.McpServerState_MCP_SERVER_STATE_RUNNING
 	case s.failure != nil:
-		status.State, status.Error = v1.McpServerState_MCP_SERVER_STATE_FAILED, s.failure.Error()
+		status.State, status.Problem = v1.McpServerState_MCP_SERVER_STATE_FAILED, s.failure.Error()
 	}
 	return status
 }

@@ -113,8 +113,8 @@ func index(servers []*server) tool.Tool {
 			for _, s := range servers {
 				status := s.status()
 				fmt.Fprintf(out, "%s: %s\n", s.name, cmp.Or(strings.Join(status.Tools, ", "), "no tools yet"))
-				if status.Error != "" {
-					fmt.Fprintf(out, "%s failed: %s\n", s.name, status.Error)
+				if status.Problem != "" {
+					fmt.Fprintf(out, "%s failed: %s\n", s.name, status.Problem)
 					result.Untrusted = result.Untrusted || !s.entry.Trusted
 				}
 			}

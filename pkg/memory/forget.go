@@ -31,7 +31,7 @@ func (s *Store) Purge(ctx context.Context, req *v1.PurgeMemoryRequest) (int32, e
 	if err != nil {
 		return 0, err
 	}
-	if req.DryRun {
+	if req.Preview {
 		return where.count(ctx, s.cfg.DB)
 	}
 	return s.forget(ctx, where)

@@ -129,7 +129,7 @@ func find(ctx context.Context, q store.Querier, among condition, name string) (r
 }
 
 // List returns a page of items, oldest first.
-func (s *Store) List(ctx context.Context, req *v1.ListMemoryRequest) ([]*v1.MemoryItem, string, error) {
+func (s *Store) List(ctx context.Context, req *v1.ListMemoriesRequest) ([]*v1.MemoryItem, string, error) {
 	after, err := page.AfterNumber(req, 0)
 	if err != nil {
 		return nil, "", err

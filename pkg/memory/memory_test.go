@@ -115,7 +115,7 @@ func TestKeywordsWorkWithoutAModelAndAreOnlyText(t *testing.T) {
 		for query, want := range map[string]string{
 			`NEAR(`: "k1", `-cafe*`: "k1", `"living`: "k1", `text: NOT ^café`: "k1", `* - " \`: "", "the": "k1", "タワー": "k2", "猫": "k3", "谁喜欢饺子": "k3", "서울": "k4",
 		} {
-			if found := f.want(query, want); !found.KeywordOnly || !strings.Contains(found.Notice, "keyword only") {
+			if found := f.want(query, want); !found.KeywordOnly || !strings.Contains(found.Note, "keyword only") {
 				t.Errorf("got %v, want a notice", found)
 			}
 		}
@@ -196,13 +196,13 @@ func TestAStaleIndexSaysSoAndIsRebuilt(t *testing.T) {
 	f.want("drink", "")
 	f.Close() // so that the index stays stale until it has been seen
 	f.settings.Store(&config.Memory{Model: "two", BaseURL: embedtest.Serve(t, "tea drink")})
-	if found := f.want("tea", "k"); !strings.Contains(found.Notice, "still being indexed") {
+	if found := f.want("tea", "k"); !strings.Contains(found.Note, "still being indexed") {
 		t.Errorf("got %v, want a notice", found)
 	}
 	f.Store = New(f.cfg)
 	f.reindex()
-	if found := f.want("drink", "k"); found.Notice != "" {
-		t.Errorf("got the notice %q", found.Notice)
+	if found := f.want("drink", "k"); found.Note != "" {
+		t.Errorf("got the notice %q", found.Note)
 	}
 }
 

@@ -64,9 +64,9 @@ func (s *Store) search(ctx context.Context, q query) (*v1.SearchMemoryResponse, 
 	var e evidence
 	near, behind, err := s.byMeaning(ctx, q, where)
 	if err != nil {
-		resp.KeywordOnly, resp.Notice = true, s.cfg.Clean(fmt.Sprintf("searched by keyword only: %v", err))
+		resp.KeywordOnly, resp.Note = true, s.cfg.Clean(fmt.Sprintf("searched by keyword only: %v", err))
 	} else if e.meaning = near; behind > 0 {
-		resp.Notice = fmt.Sprintf("%d memories are still being indexed, and were searched by keyword only; `palyra memory reindex` waits for them", behind)
+		resp.Note = fmt.Sprintf("%d memories are still being indexed, and were searched by keyword only; `palyra memory reindex` waits for them", behind)
 	}
 	if e.words, err = s.byWords(ctx, anyWord(q.text, !q.unasked), where, max(candidates, q.limit)); err != nil {
 		return nil, err

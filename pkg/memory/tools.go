@@ -88,7 +88,7 @@ func (s *Store) prepareSearch(_ context.Context, env *tool.Env, in searchInput) 
 		for _, hit := range found.Hits {
 			lines += describe(hit, MaxTextBytes) + "\n"
 		}
-		return tool.Result{Text: strings.TrimSpace(cmp.Or(lines, "No memory matches.\n") + found.Notice)}, nil
+		return tool.Result{Text: strings.TrimSpace(cmp.Or(lines, "No memory matches.\n") + found.Note)}, nil
 	}}, nil
 }
 

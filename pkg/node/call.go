@@ -34,7 +34,7 @@ type exchange struct {
 func (x *exchange) order() *v1.WorkResponse {
 	call := proto.CloneOf(x.call)
 	call.Offset = x.received.Load()
-	return &v1.WorkResponse{Id: x.id.Proto(), Order: &v1.WorkResponse_Call{Call: call}}
+	return &v1.WorkResponse{ExchangeId: x.id.Proto(), Order: &v1.WorkResponse_Call{Call: call}}
 }
 
 func (x *exchange) write(o *v1.NodeOutput) {
@@ -61,7 +61,7 @@ func (m *member) finish(id ids.ID, result *v1.NodeResult) {
 		delete(m.waiting, id)
 		x.result <- result
 	}
-	m.order(&v1.WorkResponse{Id: id.Proto(), Order: &v1.WorkResponse_Forget{Forget: true}})
+	m.order(&v1.WorkResponse{ExchangeId: id.Proto(), Order: &v1.WorkResponse_Forget{Forget: true}})
 }
 
 func (m *member) abandon(why string) {
@@ -72,7 +72,7 @@ func (m *member) abandon(why string) {
 
 func (h *Hub) take(m *member, report *v1.WorkRequest) {
 	h.mu.Lock()
-	x := m.waiting[ids.Of(report.Id)]
+	x := m.waiting[ids.Of(report.ExchangeId)]
 	if result := report.GetResult(); x != nil && result != nil {
 		m.finish(x.id, result)
 	}
@@ -135,7 +135,9 @@ func (h *Hub) exchange(ctx context.Context, m *member, call *v1.NodeCall, out io
 			return result
 		case <-aborted:
 			aborted, gaveUp = nil, time.After(abortWait)
-			locked(func() { m.order(&v1.WorkResponse{Id: x.id.Proto(), Order: &v1.WorkResponse_Abort{Abort: true}}) })
+			locked(func() {
+				m.order(&v1.WorkResponse{ExchangeId: x.id.Proto(), Order: &v1.WorkResponse_Abort{Abort: true}})
+			})
 		case <-gaveUp:
 			locked(func() { m.finish(x.id, unknown("the node did not confirm the abort")) })
 		case <-check.C:

@@ -39,7 +39,7 @@ func (h *Hub) Listen(ctx context.Context) error {
 	if h.server != nil {
 		return nil
 	} else if address == "" {
-		return fault.State("nodes are off; turn them on with `palyra config set nodes.listen 0.0.0.0:7421`")
+		return fault.State("nodes are off; turn them on with `palyra config set nodes.listen 0.0.0.0:7422`")
 	}
 	own, err := h.credentials(ctx)
 	if err != nil {

@@ -35,7 +35,7 @@ func (m *member) order(o *v1.WorkResponse) {
 	}
 }
 
-func (h *Hub) heartbeat() time.Duration { return h.Settings().Heartbeat.Or(DefaultHeartbeat) }
+func (h *Hub) heartbeat() time.Duration { return h.Settings().HeartbeatInterval.Or(DefaultHeartbeat) }
 
 // Register begins the session of the node that calls.
 func (h *Hub) Register(ctx context.Context, req *v1.RegisterNodeRequest) (*v1.RegisterNodeResponse, error) {
@@ -59,9 +59,9 @@ func (h *Hub) Register(ctx context.Context, req *v1.RegisterNodeRequest) (*v1.Re
 		m.abandon("the node restarted")
 	}
 	result := &v1.RegisterNodeResponse{HeartbeatInterval: durationpb.New(h.heartbeat())}
-	for _, id := range req.Held {
+	for _, id := range req.HeldIds {
 		if m.waiting[ids.Of(id)] == nil {
-			result.Forget = append(result.Forget, id)
+			result.ForgetIds = append(result.ForgetIds, id)
 		}
 	}
 	return result, h.save(ctx, m, store.Lazy, func(n *v1.Node) { n.Info = req.Info })

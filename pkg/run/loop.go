@@ -149,7 +149,7 @@ func (l *loop) takeSteering() error {
 		open, err := openRuns(tx, me.session())
 		for _, r := range open {
 			if err == nil && steers(r) && !me.stored.AbortRequested {
-				r.MergedInto, taken = me.Id, append(taken, promptEntry(l.id, r))
+				r.MergedIntoId, taken = me.Id, append(taken, promptEntry(l.id, r))
 				err = l.m.set(tx, r, status{state: merged, message: "the active run took this prompt in"})
 			}
 		}

@@ -27,6 +27,7 @@ type placement struct {
 	agent   *v1.AgentRecord
 	roots   []string
 	notices []string
+	kept    kept
 }
 
 func (m *Manager) place(ctx context.Context, req *v1.RunRequest, channel v1.Channel) (*placement, error) {
@@ -137,7 +138,7 @@ func (m *Manager) scratch(session ids.ID) string { return filepath.Join(m.Scratc
 // it gets no looser a mode than the agent's, and allow only if that is the default.
 func (m *Manager) Mode(caller access.Caller, asked v1.ApprovalMode, s *v1.Session, a *v1.AgentRecord) (v1.ApprovalMode, error) {
 	const auto = v1.ApprovalMode_APPROVAL_MODE_AUTO
-	configured := cmp.Or(agent.ParseMode(m.Settings.Get().Run.ApprovalMode), auto)
+	configured := m.configuredMode()
 	usual := cmp.Or(a.ApprovalMode, configured)
 	mode := cmp.Or(asked, s.GetApprovalMode(), usual)
 	if caller.Has(v1.Right_RIGHT_APPROVE) {
@@ -148,6 +149,10 @@ func (m *Manager) Mode(caller access.Caller, asked v1.ApprovalMode, s *v1.Sessio
 		return 0, fault.Denied("the approval mode %s needs a token with the approve right; the loosest for this one is %s", agent.ModeWord(asked), agent.ModeWord(loosest))
 	}
 	return min(mode, loosest), nil
+}
+
+func (m *Manager) configuredMode() v1.ApprovalMode {
+	return cmp.Or(agent.ParseMode(m.Settings.Get().Run.ApprovalMode), v1.ApprovalMode_APPROVAL_MODE_AUTO)
 }
 
 // effectiveMode lowers auto to ask where there is no sandbox or no undo, and says why.

@@ -116,6 +116,7 @@ func (m *Manager) draft(ctx context.Context, req *v1.RunRequest, message *v1.Mes
 	if err != nil {
 		return nil, err
 	}
+	m.keep(req, p, mode, message.Origin.Channel)
 	stored := &v1.StoredRun{
 		Request: &v1.RunRequest{Message: message, Model: cmp.Or(req.Model, p.session.Model, p.agent.Model), AutoResume: req.AutoResume, ApprovalMode: req.ApprovalMode},
 		Roots:   p.roots, Tools: p.agent.Tools, Notices: p.notices, RootSessionId: p.session.Id,
@@ -167,7 +168,10 @@ func (m *Manager) admit(tx *store.Tx, r *record, p *placement) error {
 			return err
 		}
 	}
-	s, err := session.Update(tx, r.session(), func(s *v1.Session) { s.Runs, s.Title = s.Runs+1, cmp.Or(s.Title, r.Title) })
+	s, err := session.Update(tx, r.session(), func(s *v1.Session) {
+		s.Runs, s.Title = s.Runs+1, cmp.Or(s.Title, r.Title)
+		p.kept.apply(s)
+	})
 	if err != nil {
 		return err
 	}

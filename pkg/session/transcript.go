@@ -81,7 +81,7 @@ func (st *Store) Branch(ctx context.Context, from *v1.Session, end uint64, key, 
 	branch := &v1.Session{
 		Id: id.Proto(), Key: key, Label: label, Title: from.Title, Principal: from.Principal, Channel: from.Channel,
 		Workspace: from.Workspace, Agent: from.Agent, Model: from.Model, ApprovalMode: from.ApprovalMode,
-		BranchedFrom: from.Id, Tainted: from.Tainted,
+		BranchedFromId: from.Id, Tainted: from.Tainted,
 	}
 	all = slices.DeleteFunc(all, func(e *v1.JournalEvent) bool { return e.Event.GetStatus() != nil || e.Event.GetUsage() != nil })
 	last := uint64(0)

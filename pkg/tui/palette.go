@@ -161,7 +161,7 @@ func (a *app) sessionContext(ctx context.Context, c *chat.Chat) (items []item) {
 		if strings.HasPrefix(artifact.Name, ".") {
 			continue // it is still being written
 		}
-		items = append(items, a.contextItem(artifact.Name, output.Bytes(artifact.Size), "attach artifact", func(_ context.Context, c *chat.Chat) error {
+		items = append(items, a.contextItem(artifact.Name, output.Bytes(artifact.SizeBytes), "attach artifact", func(_ context.Context, c *chat.Chat) error {
 			return c.Attach(&v1.Attachment{Name: artifact.Name, Artifact: artifact.Name})
 		}))
 	}

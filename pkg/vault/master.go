@@ -30,7 +30,7 @@ func (v *Vault) record(ctx context.Context) (r keyRecord, err error) {
 // create makes the first master key. Only here does Palyra choose a place, and
 // it records why.
 func (v *Vault) create(ctx context.Context) error {
-	choice, passphrase := v.c.Settings().Key, v.c.Getenv(PassphraseEnv)
+	choice, passphrase := v.c.Settings().KeySource, v.c.Getenv(PassphraseEnv)
 	switch {
 	case choice == "file":
 		return v.replaceKey(ctx, v1.KeySource_KEY_SOURCE_FILE, "", "")

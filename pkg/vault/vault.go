@@ -138,7 +138,7 @@ func (v *Vault) Unlock(ctx context.Context, passphrase string) error {
 	defer v.mu.Unlock()
 	r, err := v.record(ctx)
 	switch {
-	case errors.Is(err, sql.ErrNoRows) && v.c.Settings().Key == "passphrase":
+	case errors.Is(err, sql.ErrNoRows) && v.c.Settings().KeySource == "passphrase":
 		return v.replaceKey(ctx, v1.KeySource_KEY_SOURCE_PASSPHRASE, passphrase, "")
 	case err != nil && !errors.Is(err, sql.ErrNoRows):
 		return err

@@ -49,7 +49,7 @@ func setUp(t *testing.T) *fixture {
 	db := must(store.Open(t.Context(), h.Database()))
 	t.Cleanup(func() { _ = db.Close() })
 	f := &fixture{t: t, entries: new(sync.Map), env: map[string]string{"DBUS_SESSION_BUS_ADDRESS": "unused", "USER": "user"}}
-	f.Vault = &Vault{c: Config{DB: db, Home: h, Settings: func() config.Vault { return config.Vault{Key: f.choice} }, Getenv: func(name string) string { return f.env[name] }}}
+	f.Vault = &Vault{c: Config{DB: db, Home: h, Settings: func() config.Vault { return config.Vault{KeySource: f.choice} }, Getenv: func(name string) string { return f.env[name] }}}
 	f.restart()
 	return f
 }

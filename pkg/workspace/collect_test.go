@@ -41,8 +41,8 @@ func TestWhatWouldFillTheDiskIsRefused(t *testing.T) {
 	if _, err := w.Track(t.Context(), w.call("a")); !errors.Is(err, ErrNotCovered) {
 		t.Errorf("a write with no room gave %v", err)
 	}
-	w.settings.Disabled = true
-	w.refuses("checkpoints.disabled")
+	w.settings.Enabled = new(false)
+	w.refuses("checkpoints.enabled")
 	w.equal(fmt.Sprint(w.blobFiles()), "[]")
 }
 

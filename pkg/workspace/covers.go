@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/ignore"
 )
 
@@ -20,7 +21,7 @@ func notCovered(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrNotCovered, fmt.Sprintf(format, args...))
 }
 
-var errDisabled = fmt.Errorf("%w: checkpoints.disabled is set in config.toml", ErrNotCovered)
+var errDisabled = fmt.Errorf("%w: checkpoints.enabled is false in config.toml", ErrNotCovered)
 
 // A refusal remembers for a while that a root did not fit, which is slow to learn.
 type refusal struct {
@@ -35,7 +36,7 @@ const refusalTime = 2 * time.Minute
 // not. It does not look at their files, so that a root is too large shows only
 // once Track has refused it.
 func (s *Store) Covers(roots []string) error {
-	if s.cfg.Settings().Disabled {
+	if config.Off(s.cfg.Settings().Enabled) {
 		return errDisabled
 	}
 	l := s.limits()

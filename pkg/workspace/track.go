@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/rootfs"
 	"github.com/palyra/palyra/pkg/store"
@@ -53,7 +54,7 @@ type claim struct {
 // What Track writes survives a power cut once a later write has been synced.
 func (s *Store) Track(ctx context.Context, call Call) (*Tracking, error) {
 	t := &Tracking{s: s, session: call.Session, id: cmp.Or(call.ID, ids.New()), roots: outermost(call.Roots), claims: map[string]claim{}}
-	if s.cfg.Settings().Disabled {
+	if config.Off(s.cfg.Settings().Enabled) {
 		return nil, errDisabled
 	}
 	if call.Command {

@@ -128,7 +128,7 @@ func (v visit) uploading(in input) (*tool.Action, error) {
 			} else if err != nil {
 				return nil, fmt.Errorf("read %s: %w", path, err)
 			}
-			req.Files, left = append(req.Files, &v1.BrowserFile{Name: filepath.Base(path), Content: content}), left-len(content)
+			req.Files, left = append(req.Files, &v1.BrowserFile{Name: filepath.Base(path), Data: content}), left-len(content)
 		}
 		return v.service.Upload(ctx, req)
 	})

@@ -160,11 +160,11 @@ func (b *Browsing) logs() tool.Tool {
 
 func (b *Browsing) relayed() tool.Tool {
 	return tool.New(tool.Spec{
-		Name: "relayed_pages", OnDemand: true, Schema: []byte(`{"type":"object","properties":{}}`),
+		Name: "browser_relayed_pages", OnDemand: true, Schema: []byte(`{"type":"object","properties":{}}`),
 		Description: "Read the selections and page snapshots that the user handed over from their own browser, newest first.",
 	}, func(_ context.Context, env *tool.Env, _ struct{}) (*tool.Action, error) {
 		return reading(env, "", func(ctx context.Context, out *strings.Builder) error {
-			res, err := b.service.ListRelayed(ctx, new(v1.ListRelayedRequest))
+			res, err := b.service.ListRelayedContexts(ctx, new(v1.ListRelayedContextsRequest))
 			for _, c := range res.GetContexts() {
 				fmt.Fprintf(out, "%s, %s: %q %s\n%s\n\n", output.Time(c.CreateTime), output.Word(c.Kind), c.Title, c.Url, c.Text)
 			}

@@ -145,9 +145,9 @@ func (v visit) show(ctx context.Context, res paged, err error) (tool.Result, err
 			continue
 		}
 		var path string
-		got, err := v.service.ReadDownload(ctx, &v1.ReadDownloadRequest{SessionId: v.id, Number: d.Number})
+		got, err := v.service.GetDownload(ctx, &v1.GetDownloadRequest{SessionId: v.id, Number: d.Number})
 		if err == nil {
-			path, err = v.keep(d.Name, got.Content)
+			path, err = v.keep(d.Name, got.Data)
 		}
 		if err != nil {
 			said += fmt.Sprintf("\nDownload %d was not saved: %v", d.Number, plain(err))

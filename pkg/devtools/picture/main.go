@@ -22,8 +22,8 @@ const columns, rows = 100, 41
 
 const settings = `[models."openai/scripted"]
 context_window = 32000
-input_price = 3.0
-output_price = 15.0
+input_usd_per_million = 3.0
+output_usd_per_million = 15.0
 `
 
 func script() modeltest.Script {

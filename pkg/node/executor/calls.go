@@ -51,7 +51,7 @@ func (n *node) receive(life context.Context, l *link) error {
 		if err != nil {
 			return err
 		}
-		switch id := ids.Of(order.Id); {
+		switch id := ids.Of(order.ExchangeId); {
 		case order.GetCall() != nil:
 			go n.report(l, id, n.begin(life, l, id, order.GetCall()))
 		case order.GetAbort():
@@ -138,7 +138,7 @@ func (n *node) report(l *link, id ids.ID, c *call) {
 		if report == nil {
 			return
 		}
-		if report.Id = id.Proto(); l.send(report) != nil || report.GetResult() != nil {
+		if report.ExchangeId = id.Proto(); l.send(report) != nil || report.GetResult() != nil {
 			return
 		}
 	}

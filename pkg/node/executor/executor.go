@@ -137,13 +137,13 @@ func (n *node) register(ctx context.Context, daemon palyrav1connect.NodeServiceC
 	}
 	n.mu.Lock()
 	for id := range n.calls {
-		req.Held = append(req.Held, id.Proto())
+		req.HeldIds = append(req.HeldIds, id.Proto())
 	}
 	n.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	res, err := daemon.RegisterNode(ctx, req)
-	for _, id := range res.GetForget() {
+	for _, id := range res.GetForgetIds() {
 		n.forget(ids.Of(id))
 	}
 	return max(res.GetHeartbeatInterval().AsDuration(), 10*time.Millisecond), err

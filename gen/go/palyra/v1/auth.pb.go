@@ -380,8 +380,8 @@ type PutSecretResponse struct {
 	Secret *Secret `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
 	// Where its key is.
 	Vault *Vault `protobuf:"bytes,2,opt,name=vault,proto3" json:"vault,omitempty"`
-	// Set if the value is too short to be masked.
-	Warning       string `protobuf:"bytes,3,opt,name=warning,proto3" json:"warning,omitempty"`
+	// What the caller should know, such as that the value is too short to be masked.
+	Warnings      []string `protobuf:"bytes,3,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -430,11 +430,11 @@ func (x *PutSecretResponse) GetVault() *Vault {
 	return nil
 }
 
-func (x *PutSecretResponse) GetWarning() string {
+func (x *PutSecretResponse) GetWarnings() []string {
 	if x != nil {
-		return x.Warning
+		return x.Warnings
 	}
-	return ""
+	return nil
 }
 
 // A secret to read.
@@ -1540,7 +1540,7 @@ func (*StartLoginRequest_DeviceUrl) isStartLoginRequest_Flow() {}
 type StartLoginResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The login's id.
-	Id *CanonicalId `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	LoginId *CanonicalId `protobuf:"bytes,1,opt,name=login_id,json=loginId,proto3" json:"login_id,omitempty"`
 	// The page to open.
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
 	// The code to enter there, in the device flow.
@@ -1581,9 +1581,9 @@ func (*StartLoginResponse) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_auth_proto_rawDescGZIP(), []int{22}
 }
 
-func (x *StartLoginResponse) GetId() *CanonicalId {
+func (x *StartLoginResponse) GetLoginId() *CanonicalId {
 	if x != nil {
-		return x.Id
+		return x.LoginId
 	}
 	return nil
 }
@@ -1613,7 +1613,7 @@ func (x *StartLoginResponse) GetExpireTime() *timestamppb.Timestamp {
 type FinishLoginRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The login's id.
-	Id *CanonicalId `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	LoginId *CanonicalId `protobuf:"bytes,1,opt,name=login_id,json=loginId,proto3" json:"login_id,omitempty"`
 	// The address that the browser was sent to, if it could not reach the daemon's machine.
 	RedirectUrl   string `protobuf:"bytes,2,opt,name=redirect_url,json=redirectUrl,proto3" json:"redirect_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1650,9 +1650,9 @@ func (*FinishLoginRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_auth_proto_rawDescGZIP(), []int{23}
 }
 
-func (x *FinishLoginRequest) GetId() *CanonicalId {
+func (x *FinishLoginRequest) GetLoginId() *CanonicalId {
 	if x != nil {
-		return x.Id
+		return x.LoginId
 	}
 	return nil
 }
@@ -2546,7 +2546,7 @@ func (x *ListTokensResponse) GetNextPageToken() string {
 type RevokeTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its id.
-	Id            *CanonicalId `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	TokenId       *CanonicalId `protobuf:"bytes,1,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2581,9 +2581,9 @@ func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_auth_proto_rawDescGZIP(), []int{38}
 }
 
-func (x *RevokeTokenRequest) GetId() *CanonicalId {
+func (x *RevokeTokenRequest) GetTokenId() *CanonicalId {
 	if x != nil {
-		return x.Id
+		return x.TokenId
 	}
 	return nil
 }
@@ -2830,7 +2830,7 @@ func (x *ListHooksResponse) GetNextPageToken() string {
 type TestHookRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Hook          string `protobuf:"bytes,1,opt,name=hook,proto3" json:"hook,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2865,9 +2865,9 @@ func (*TestHookRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_auth_proto_rawDescGZIP(), []int{43}
 }
 
-func (x *TestHookRequest) GetName() string {
+func (x *TestHookRequest) GetHook() string {
 	if x != nil {
-		return x.Name
+		return x.Hook
 	}
 	return ""
 }
@@ -2882,7 +2882,7 @@ type TestHookResponse struct {
 	// The start of what it printed.
 	Output string `protobuf:"bytes,3,opt,name=output,proto3" json:"output,omitempty"`
 	// How it failed, which before a tool is a veto. Empty if it exited with 0.
-	Failure       string `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	Error         string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2938,9 +2938,9 @@ func (x *TestHookResponse) GetOutput() string {
 	return ""
 }
 
-func (x *TestHookResponse) GetFailure() string {
+func (x *TestHookResponse) GetError() string {
 	if x != nil {
-		return x.Failure
+		return x.Error
 	}
 	return ""
 }
@@ -3104,11 +3104,11 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"\x10PutSecretRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05scope\x18\x02 \x01(\tR\x05scope\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\"\x80\x01\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\"\x82\x01\n" +
 	"\x11PutSecretResponse\x12)\n" +
 	"\x06secret\x18\x01 \x01(\v2\x11.palyra.v1.SecretR\x06secret\x12&\n" +
-	"\x05vault\x18\x02 \x01(\v2\x10.palyra.v1.VaultR\x05vault\x12\x18\n" +
-	"\awarning\x18\x03 \x01(\tR\awarning\"<\n" +
+	"\x05vault\x18\x02 \x01(\v2\x10.palyra.v1.VaultR\x05vault\x12\x1a\n" +
+	"\bwarnings\x18\x03 \x03(\tR\bwarnings\"<\n" +
 	"\x10GetSecretRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05scope\x18\x02 \x01(\tR\x05scope\"T\n" +
@@ -3180,15 +3180,15 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"\n" +
 	"device_url\x18\x03 \x01(\tH\x00R\tdeviceUrl\x12#\n" +
 	"\rredirect_port\x18\x04 \x01(\x05R\fredirectPortB\x06\n" +
-	"\x04flow\"\xa8\x01\n" +
-	"\x12StartLoginResponse\x12&\n" +
-	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12\x10\n" +
+	"\x04flow\"\xb3\x01\n" +
+	"\x12StartLoginResponse\x121\n" +
+	"\blogin_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\aloginId\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x1b\n" +
 	"\tuser_code\x18\x03 \x01(\tR\buserCode\x12;\n" +
 	"\vexpire_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"_\n" +
-	"\x12FinishLoginRequest\x12&\n" +
-	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12!\n" +
+	"expireTime\"j\n" +
+	"\x12FinishLoginRequest\x121\n" +
+	"\blogin_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\aloginId\x12!\n" +
 	"\fredirect_url\x18\x02 \x01(\tR\vredirectUrl\"G\n" +
 	"\x13FinishLoginResponse\x120\n" +
 	"\aprofile\x18\x01 \x01(\v2\x16.palyra.v1.AuthProfileR\aprofile\"q\n" +
@@ -3250,9 +3250,9 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"f\n" +
 	"\x12ListTokensResponse\x12(\n" +
 	"\x06tokens\x18\x01 \x03(\v2\x10.palyra.v1.TokenR\x06tokens\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"<\n" +
-	"\x12RevokeTokenRequest\x12&\n" +
-	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\"=\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"G\n" +
+	"\x12RevokeTokenRequest\x121\n" +
+	"\btoken_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\atokenId\"=\n" +
 	"\x13RevokeTokenResponse\x12&\n" +
 	"\x05token\x18\x01 \x01(\v2\x10.palyra.v1.TokenR\x05token\"\x95\x01\n" +
 	"\x04Hook\x12\x12\n" +
@@ -3269,12 +3269,12 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"\x05hooks\x18\x01 \x03(\v2\x0f.palyra.v1.HookR\x05hooks\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"%\n" +
 	"\x0fTestHookRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"\x7f\n" +
+	"\x04hook\x18\x01 \x01(\tR\x04hook\"{\n" +
 	"\x10TestHookResponse\x12#\n" +
 	"\x04hook\x18\x01 \x01(\v2\x0f.palyra.v1.HookR\x04hook\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x16\n" +
-	"\x06output\x18\x03 \x01(\tR\x06output\x12\x18\n" +
-	"\afailure\x18\x04 \x01(\tR\afailure\"\x92\x03\n" +
+	"\x06output\x18\x03 \x01(\tR\x06output\x12\x14\n" +
+	"\x05error\x18\x04 \x01(\tR\x05error\"\x92\x03\n" +
 	"\tHookEvent\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x125\n" +
@@ -3422,9 +3422,9 @@ var file_palyra_v1_auth_proto_depIdxs = []int32{
 	18, // 19: palyra.v1.AddAuthProfileRequest.profile:type_name -> palyra.v1.AuthProfile
 	18, // 20: palyra.v1.AddAuthProfileResponse.profile:type_name -> palyra.v1.AuthProfile
 	18, // 21: palyra.v1.StartLoginRequest.profile:type_name -> palyra.v1.AuthProfile
-	49, // 22: palyra.v1.StartLoginResponse.id:type_name -> palyra.v1.CanonicalId
+	49, // 22: palyra.v1.StartLoginResponse.login_id:type_name -> palyra.v1.CanonicalId
 	48, // 23: palyra.v1.StartLoginResponse.expire_time:type_name -> google.protobuf.Timestamp
-	49, // 24: palyra.v1.FinishLoginRequest.id:type_name -> palyra.v1.CanonicalId
+	49, // 24: palyra.v1.FinishLoginRequest.login_id:type_name -> palyra.v1.CanonicalId
 	18, // 25: palyra.v1.FinishLoginResponse.profile:type_name -> palyra.v1.AuthProfile
 	18, // 26: palyra.v1.ListAuthProfilesResponse.profiles:type_name -> palyra.v1.AuthProfile
 	1,  // 27: palyra.v1.AuthHealth.state:type_name -> palyra.v1.AuthState
@@ -3440,7 +3440,7 @@ var file_palyra_v1_auth_proto_depIdxs = []int32{
 	51, // 37: palyra.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
 	35, // 38: palyra.v1.CreateTokenResponse.token:type_name -> palyra.v1.Token
 	35, // 39: palyra.v1.ListTokensResponse.tokens:type_name -> palyra.v1.Token
-	49, // 40: palyra.v1.RevokeTokenRequest.id:type_name -> palyra.v1.CanonicalId
+	49, // 40: palyra.v1.RevokeTokenRequest.token_id:type_name -> palyra.v1.CanonicalId
 	35, // 41: palyra.v1.RevokeTokenResponse.token:type_name -> palyra.v1.Token
 	51, // 42: palyra.v1.Hook.timeout:type_name -> google.protobuf.Duration
 	42, // 43: palyra.v1.ListHooksResponse.hooks:type_name -> palyra.v1.Hook

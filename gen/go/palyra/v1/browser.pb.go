@@ -639,7 +639,7 @@ type BrowserFile struct {
 	// Its name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Its content.
-	Content       []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -681,9 +681,9 @@ func (x *BrowserFile) GetName() string {
 	return ""
 }
 
-func (x *BrowserFile) GetContent() []byte {
+func (x *BrowserFile) GetData() []byte {
 	if x != nil {
-		return x.Content
+		return x.Data
 	}
 	return nil
 }
@@ -2145,7 +2145,7 @@ func (x *ListDownloadsResponse) GetNextPageToken() string {
 }
 
 // Names a download.
-type ReadDownloadRequest struct {
+type GetDownloadRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The browser session.
 	SessionId *CanonicalId `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -2155,20 +2155,20 @@ type ReadDownloadRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ReadDownloadRequest) Reset() {
-	*x = ReadDownloadRequest{}
+func (x *GetDownloadRequest) Reset() {
+	*x = GetDownloadRequest{}
 	mi := &file_palyra_v1_browser_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ReadDownloadRequest) String() string {
+func (x *GetDownloadRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ReadDownloadRequest) ProtoMessage() {}
+func (*GetDownloadRequest) ProtoMessage() {}
 
-func (x *ReadDownloadRequest) ProtoReflect() protoreflect.Message {
+func (x *GetDownloadRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_palyra_v1_browser_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -2180,19 +2180,19 @@ func (x *ReadDownloadRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ReadDownloadRequest.ProtoReflect.Descriptor instead.
-func (*ReadDownloadRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use GetDownloadRequest.ProtoReflect.Descriptor instead.
+func (*GetDownloadRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_browser_proto_rawDescGZIP(), []int{31}
 }
 
-func (x *ReadDownloadRequest) GetSessionId() *CanonicalId {
+func (x *GetDownloadRequest) GetSessionId() *CanonicalId {
 	if x != nil {
 		return x.SessionId
 	}
 	return nil
 }
 
-func (x *ReadDownloadRequest) GetNumber() int32 {
+func (x *GetDownloadRequest) GetNumber() int32 {
 	if x != nil {
 		return x.Number
 	}
@@ -2200,30 +2200,30 @@ func (x *ReadDownloadRequest) GetNumber() int32 {
 }
 
 // A download.
-type ReadDownloadResponse struct {
+type GetDownloadResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What it is.
 	Download *BrowserDownload `protobuf:"bytes,1,opt,name=download,proto3" json:"download,omitempty"`
 	// Its content.
-	Content       []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ReadDownloadResponse) Reset() {
-	*x = ReadDownloadResponse{}
+func (x *GetDownloadResponse) Reset() {
+	*x = GetDownloadResponse{}
 	mi := &file_palyra_v1_browser_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ReadDownloadResponse) String() string {
+func (x *GetDownloadResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ReadDownloadResponse) ProtoMessage() {}
+func (*GetDownloadResponse) ProtoMessage() {}
 
-func (x *ReadDownloadResponse) ProtoReflect() protoreflect.Message {
+func (x *GetDownloadResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_palyra_v1_browser_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -2235,21 +2235,21 @@ func (x *ReadDownloadResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ReadDownloadResponse.ProtoReflect.Descriptor instead.
-func (*ReadDownloadResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use GetDownloadResponse.ProtoReflect.Descriptor instead.
+func (*GetDownloadResponse) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_browser_proto_rawDescGZIP(), []int{32}
 }
 
-func (x *ReadDownloadResponse) GetDownload() *BrowserDownload {
+func (x *GetDownloadResponse) GetDownload() *BrowserDownload {
 	if x != nil {
 		return x.Download
 	}
 	return nil
 }
 
-func (x *ReadDownloadResponse) GetContent() []byte {
+func (x *GetDownloadResponse) GetData() []byte {
 	if x != nil {
-		return x.Content
+		return x.Data
 	}
 	return nil
 }
@@ -2383,7 +2383,7 @@ func (x *RelayActionResponse) GetSessionId() *CanonicalId {
 }
 
 // Asks for relayed text.
-type ListRelayedRequest struct {
+type ListRelayedContextsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The most to return. Zero gives 50; the most is 1,000.
 	PageSize int32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -2393,20 +2393,20 @@ type ListRelayedRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ListRelayedRequest) Reset() {
-	*x = ListRelayedRequest{}
+func (x *ListRelayedContextsRequest) Reset() {
+	*x = ListRelayedContextsRequest{}
 	mi := &file_palyra_v1_browser_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ListRelayedRequest) String() string {
+func (x *ListRelayedContextsRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ListRelayedRequest) ProtoMessage() {}
+func (*ListRelayedContextsRequest) ProtoMessage() {}
 
-func (x *ListRelayedRequest) ProtoReflect() protoreflect.Message {
+func (x *ListRelayedContextsRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_palyra_v1_browser_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -2418,19 +2418,19 @@ func (x *ListRelayedRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ListRelayedRequest.ProtoReflect.Descriptor instead.
-func (*ListRelayedRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use ListRelayedContextsRequest.ProtoReflect.Descriptor instead.
+func (*ListRelayedContextsRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_browser_proto_rawDescGZIP(), []int{35}
 }
 
-func (x *ListRelayedRequest) GetPageSize() int32 {
+func (x *ListRelayedContextsRequest) GetPageSize() int32 {
 	if x != nil {
 		return x.PageSize
 	}
 	return 0
 }
 
-func (x *ListRelayedRequest) GetPageToken() string {
+func (x *ListRelayedContextsRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
 	}
@@ -2438,7 +2438,7 @@ func (x *ListRelayedRequest) GetPageToken() string {
 }
 
 // A page of relayed text.
-type ListRelayedResponse struct {
+type ListRelayedContextsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The texts.
 	Contexts []*RelayedContext `protobuf:"bytes,1,rep,name=contexts,proto3" json:"contexts,omitempty"`
@@ -2448,20 +2448,20 @@ type ListRelayedResponse struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ListRelayedResponse) Reset() {
-	*x = ListRelayedResponse{}
+func (x *ListRelayedContextsResponse) Reset() {
+	*x = ListRelayedContextsResponse{}
 	mi := &file_palyra_v1_browser_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ListRelayedResponse) String() string {
+func (x *ListRelayedContextsResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ListRelayedResponse) ProtoMessage() {}
+func (*ListRelayedContextsResponse) ProtoMessage() {}
 
-func (x *ListRelayedResponse) ProtoReflect() protoreflect.Message {
+func (x *ListRelayedContextsResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_palyra_v1_browser_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -2473,19 +2473,19 @@ func (x *ListRelayedResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ListRelayedResponse.ProtoReflect.Descriptor instead.
-func (*ListRelayedResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use ListRelayedContextsResponse.ProtoReflect.Descriptor instead.
+func (*ListRelayedContextsResponse) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_browser_proto_rawDescGZIP(), []int{36}
 }
 
-func (x *ListRelayedResponse) GetContexts() []*RelayedContext {
+func (x *ListRelayedContextsResponse) GetContexts() []*RelayedContext {
 	if x != nil {
 		return x.Contexts
 	}
 	return nil
 }
 
-func (x *ListRelayedResponse) GetNextPageToken() string {
+func (x *ListRelayedContextsResponse) GetNextPageToken() string {
 	if x != nil {
 		return x.NextPageToken
 	}
@@ -4437,10 +4437,10 @@ const file_palyra_v1_browser_proto_rawDesc = "" +
 	"\n" +
 	"size_bytes\x18\x04 \x01(\x03R\tsizeBytes\x12\x12\n" +
 	"\x04done\x18\x05 \x01(\bR\x04done\x12\x14\n" +
-	"\x05error\x18\x06 \x01(\tR\x05error\";\n" +
+	"\x05error\x18\x06 \x01(\tR\x05error\"5\n" +
 	"\vBrowserFile\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\acontent\x18\x02 \x01(\fR\acontent\"o\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"o\n" +
 	"\x13BrowserConsoleEntry\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
 	"\x05level\x18\x02 \x01(\tR\x05level\x12\x12\n" +
@@ -4544,14 +4544,14 @@ const file_palyra_v1_browser_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"y\n" +
 	"\x15ListDownloadsResponse\x128\n" +
 	"\tdownloads\x18\x01 \x03(\v2\x1a.palyra.v1.BrowserDownloadR\tdownloads\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"d\n" +
-	"\x13ReadDownloadRequest\x125\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"c\n" +
+	"\x12GetDownloadRequest\x125\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\tsessionId\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\x05R\x06number\"h\n" +
-	"\x14ReadDownloadResponse\x126\n" +
-	"\bdownload\x18\x01 \x01(\v2\x1a.palyra.v1.BrowserDownloadR\bdownload\x12\x18\n" +
-	"\acontent\x18\x02 \x01(\fR\acontent\"\xb1\x01\n" +
+	"\x06number\x18\x02 \x01(\x05R\x06number\"a\n" +
+	"\x13GetDownloadResponse\x126\n" +
+	"\bdownload\x18\x01 \x01(\v2\x1a.palyra.v1.BrowserDownloadR\bdownload\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xb1\x01\n" +
 	"\x12RelayActionRequest\x12(\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x14.palyra.v1.RelayKindR\x04kind\x125\n" +
 	"\n" +
@@ -4561,12 +4561,12 @@ const file_palyra_v1_browser_proto_rawDesc = "" +
 	"\x04text\x18\x05 \x01(\tR\x04text\"L\n" +
 	"\x13RelayActionResponse\x125\n" +
 	"\n" +
-	"session_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\tsessionId\"P\n" +
-	"\x12ListRelayedRequest\x12\x1b\n" +
+	"session_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\tsessionId\"X\n" +
+	"\x1aListRelayedContextsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"t\n" +
-	"\x13ListRelayedResponse\x125\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"|\n" +
+	"\x1bListRelayedContextsResponse\x125\n" +
 	"\bcontexts\x18\x01 \x03(\v2\x19.palyra.v1.RelayedContextR\bcontexts\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"J\n" +
 	"\x11ResetStateRequest\x125\n" +
@@ -4696,7 +4696,7 @@ const file_palyra_v1_browser_proto_rawDesc = "" +
 	"\x16RELAY_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13RELAY_KIND_OPEN_TAB\x10\x01\x12 \n" +
 	"\x1cRELAY_KIND_CAPTURE_SELECTION\x10\x02\x12\x1c\n" +
-	"\x18RELAY_KIND_PAGE_SNAPSHOT\x10\x032\xe1\x13\n" +
+	"\x18RELAY_KIND_PAGE_SNAPSHOT\x10\x032\xf6\x13\n" +
 	"\x0eBrowserService\x12_\n" +
 	"\x06Health\x12&.palyra.v1.BrowserServiceHealthRequest\x1a'.palyra.v1.BrowserServiceHealthResponse\"\x04\xa0\xcf\x18\x01\x12t\n" +
 	"\rCreateSession\x12-.palyra.v1.BrowserServiceCreateSessionRequest\x1a..palyra.v1.BrowserServiceCreateSessionResponse\"\x04\xa0\xcf\x18\x02\x12k\n" +
@@ -4730,10 +4730,10 @@ const file_palyra_v1_browser_proto_rawDesc = "" +
 	"ConsoleLog\x12\x1c.palyra.v1.ConsoleLogRequest\x1a\x1d.palyra.v1.ConsoleLogResponse\"\x04\xa0\xcf\x18\x01\x12O\n" +
 	"\n" +
 	"NetworkLog\x12\x1c.palyra.v1.NetworkLogRequest\x1a\x1d.palyra.v1.NetworkLogResponse\"\x04\xa0\xcf\x18\x01\x12X\n" +
-	"\rListDownloads\x12\x1f.palyra.v1.ListDownloadsRequest\x1a .palyra.v1.ListDownloadsResponse\"\x04\xa0\xcf\x18\x01\x12U\n" +
-	"\fReadDownload\x12\x1e.palyra.v1.ReadDownloadRequest\x1a\x1f.palyra.v1.ReadDownloadResponse\"\x04\xa0\xcf\x18\x01\x12R\n" +
-	"\vRelayAction\x12\x1d.palyra.v1.RelayActionRequest\x1a\x1e.palyra.v1.RelayActionResponse\"\x04\xa0\xcf\x18\x05\x12R\n" +
-	"\vListRelayed\x12\x1d.palyra.v1.ListRelayedRequest\x1a\x1e.palyra.v1.ListRelayedResponse\"\x04\xa0\xcf\x18\x01B\x96\x01\n" +
+	"\rListDownloads\x12\x1f.palyra.v1.ListDownloadsRequest\x1a .palyra.v1.ListDownloadsResponse\"\x04\xa0\xcf\x18\x01\x12R\n" +
+	"\vGetDownload\x12\x1d.palyra.v1.GetDownloadRequest\x1a\x1e.palyra.v1.GetDownloadResponse\"\x04\xa0\xcf\x18\x01\x12R\n" +
+	"\vRelayAction\x12\x1d.palyra.v1.RelayActionRequest\x1a\x1e.palyra.v1.RelayActionResponse\"\x04\xa0\xcf\x18\x05\x12j\n" +
+	"\x13ListRelayedContexts\x12%.palyra.v1.ListRelayedContextsRequest\x1a&.palyra.v1.ListRelayedContextsResponse\"\x04\xa0\xcf\x18\x01B\x96\x01\n" +
 	"\rcom.palyra.v1B\fBrowserProtoP\x01Z2github.com/palyra/palyra/gen/go/palyra/v1;palyrav1\xa2\x02\x03PXX\xaa\x02\tPalyra.V1\xca\x02\tPalyra\\V1\xe2\x02\x15Palyra\\V1\\GPBMetadata\xea\x02\n" +
 	"Palyra::V1b\x06proto3"
 
@@ -4784,12 +4784,12 @@ var file_palyra_v1_browser_proto_goTypes = []any{
 	(*NetworkLogResponse)(nil),                  // 29: palyra.v1.NetworkLogResponse
 	(*ListDownloadsRequest)(nil),                // 30: palyra.v1.ListDownloadsRequest
 	(*ListDownloadsResponse)(nil),               // 31: palyra.v1.ListDownloadsResponse
-	(*ReadDownloadRequest)(nil),                 // 32: palyra.v1.ReadDownloadRequest
-	(*ReadDownloadResponse)(nil),                // 33: palyra.v1.ReadDownloadResponse
+	(*GetDownloadRequest)(nil),                  // 32: palyra.v1.GetDownloadRequest
+	(*GetDownloadResponse)(nil),                 // 33: palyra.v1.GetDownloadResponse
 	(*RelayActionRequest)(nil),                  // 34: palyra.v1.RelayActionRequest
 	(*RelayActionResponse)(nil),                 // 35: palyra.v1.RelayActionResponse
-	(*ListRelayedRequest)(nil),                  // 36: palyra.v1.ListRelayedRequest
-	(*ListRelayedResponse)(nil),                 // 37: palyra.v1.ListRelayedResponse
+	(*ListRelayedContextsRequest)(nil),          // 36: palyra.v1.ListRelayedContextsRequest
+	(*ListRelayedContextsResponse)(nil),         // 37: palyra.v1.ListRelayedContextsResponse
 	(*ResetStateRequest)(nil),                   // 38: palyra.v1.ResetStateRequest
 	(*ResetStateResponse)(nil),                  // 39: palyra.v1.ResetStateResponse
 	(*OpenTabRequest)(nil),                      // 40: palyra.v1.OpenTabRequest
@@ -4856,12 +4856,12 @@ var file_palyra_v1_browser_proto_depIdxs = []int32{
 	8,  // 24: palyra.v1.NetworkLogResponse.entries:type_name -> palyra.v1.BrowserNetworkEntry
 	73, // 25: palyra.v1.ListDownloadsRequest.session_id:type_name -> palyra.v1.CanonicalId
 	5,  // 26: palyra.v1.ListDownloadsResponse.downloads:type_name -> palyra.v1.BrowserDownload
-	73, // 27: palyra.v1.ReadDownloadRequest.session_id:type_name -> palyra.v1.CanonicalId
-	5,  // 28: palyra.v1.ReadDownloadResponse.download:type_name -> palyra.v1.BrowserDownload
+	73, // 27: palyra.v1.GetDownloadRequest.session_id:type_name -> palyra.v1.CanonicalId
+	5,  // 28: palyra.v1.GetDownloadResponse.download:type_name -> palyra.v1.BrowserDownload
 	0,  // 29: palyra.v1.RelayActionRequest.kind:type_name -> palyra.v1.RelayKind
 	73, // 30: palyra.v1.RelayActionRequest.session_id:type_name -> palyra.v1.CanonicalId
 	73, // 31: palyra.v1.RelayActionResponse.session_id:type_name -> palyra.v1.CanonicalId
-	9,  // 32: palyra.v1.ListRelayedResponse.contexts:type_name -> palyra.v1.RelayedContext
+	9,  // 32: palyra.v1.ListRelayedContextsResponse.contexts:type_name -> palyra.v1.RelayedContext
 	73, // 33: palyra.v1.ResetStateRequest.session_id:type_name -> palyra.v1.CanonicalId
 	4,  // 34: palyra.v1.ResetStateResponse.page:type_name -> palyra.v1.BrowserPage
 	73, // 35: palyra.v1.OpenTabRequest.session_id:type_name -> palyra.v1.CanonicalId
@@ -4925,9 +4925,9 @@ var file_palyra_v1_browser_proto_depIdxs = []int32{
 	26, // 93: palyra.v1.BrowserService.ConsoleLog:input_type -> palyra.v1.ConsoleLogRequest
 	28, // 94: palyra.v1.BrowserService.NetworkLog:input_type -> palyra.v1.NetworkLogRequest
 	30, // 95: palyra.v1.BrowserService.ListDownloads:input_type -> palyra.v1.ListDownloadsRequest
-	32, // 96: palyra.v1.BrowserService.ReadDownload:input_type -> palyra.v1.ReadDownloadRequest
+	32, // 96: palyra.v1.BrowserService.GetDownload:input_type -> palyra.v1.GetDownloadRequest
 	34, // 97: palyra.v1.BrowserService.RelayAction:input_type -> palyra.v1.RelayActionRequest
-	36, // 98: palyra.v1.BrowserService.ListRelayed:input_type -> palyra.v1.ListRelayedRequest
+	36, // 98: palyra.v1.BrowserService.ListRelayedContexts:input_type -> palyra.v1.ListRelayedContextsRequest
 	11, // 99: palyra.v1.BrowserService.Health:output_type -> palyra.v1.BrowserServiceHealthResponse
 	13, // 100: palyra.v1.BrowserService.CreateSession:output_type -> palyra.v1.BrowserServiceCreateSessionResponse
 	15, // 101: palyra.v1.BrowserService.GetSession:output_type -> palyra.v1.BrowserServiceGetSessionResponse
@@ -4956,9 +4956,9 @@ var file_palyra_v1_browser_proto_depIdxs = []int32{
 	27, // 124: palyra.v1.BrowserService.ConsoleLog:output_type -> palyra.v1.ConsoleLogResponse
 	29, // 125: palyra.v1.BrowserService.NetworkLog:output_type -> palyra.v1.NetworkLogResponse
 	31, // 126: palyra.v1.BrowserService.ListDownloads:output_type -> palyra.v1.ListDownloadsResponse
-	33, // 127: palyra.v1.BrowserService.ReadDownload:output_type -> palyra.v1.ReadDownloadResponse
+	33, // 127: palyra.v1.BrowserService.GetDownload:output_type -> palyra.v1.GetDownloadResponse
 	35, // 128: palyra.v1.BrowserService.RelayAction:output_type -> palyra.v1.RelayActionResponse
-	37, // 129: palyra.v1.BrowserService.ListRelayed:output_type -> palyra.v1.ListRelayedResponse
+	37, // 129: palyra.v1.BrowserService.ListRelayedContexts:output_type -> palyra.v1.ListRelayedContextsResponse
 	99, // [99:130] is the sub-list for method output_type
 	68, // [68:99] is the sub-list for method input_type
 	68, // [68:68] is the sub-list for extension type_name

@@ -356,7 +356,7 @@ const (
 	RunState_RUN_STATE_ABORTED RunState = 7
 	// Stopped by a limit or a budget.
 	RunState_RUN_STATE_LIMITED RunState = 8
-	// Its prompt steered another run, named in merged_into.
+	// Its prompt steered another run, named in merged_into_id.
 	RunState_RUN_STATE_MERGED RunState = 9
 )
 
@@ -1263,9 +1263,9 @@ type RunRequest struct {
 	Workspace string `protobuf:"bytes,6,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// An agent's key, name or id. Empty is the session's binding, else the default agent.
 	Agent string `protobuf:"bytes,7,opt,name=agent,proto3" json:"agent,omitempty"`
-	// A profile's name, or provider/model.
+	// A profile's name, or provider/model. The session keeps it for later runs that name none.
 	Model string `protobuf:"bytes,8,opt,name=model,proto3" json:"model,omitempty"`
-	// What may run unasked.
+	// What may run unasked. The session keeps a mode that is stricter than its agent's, until a run names another.
 	ApprovalMode ApprovalMode `protobuf:"varint,9,opt,name=approval_mode,json=approvalMode,proto3,enum=palyra.v1.ApprovalMode" json:"approval_mode,omitempty"`
 	// What happens if the session is busy.
 	Delivery Delivery `protobuf:"varint,10,opt,name=delivery,proto3,enum=palyra.v1.Delivery" json:"delivery,omitempty"`
@@ -1452,7 +1452,7 @@ type Run struct {
 	// The run that delegated it.
 	ParentId *CanonicalId `protobuf:"bytes,15,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
 	// The run that it steered.
-	MergedInto *CanonicalId `protobuf:"bytes,16,opt,name=merged_into,json=mergedInto,proto3" json:"merged_into,omitempty"`
+	MergedIntoId *CanonicalId `protobuf:"bytes,16,opt,name=merged_into_id,json=mergedIntoId,proto3" json:"merged_into_id,omitempty"`
 	// The approval that it waits for.
 	ApprovalId *CanonicalId `protobuf:"bytes,17,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	// What it has used, with its sub-tasks and compactions.
@@ -1608,9 +1608,9 @@ func (x *Run) GetParentId() *CanonicalId {
 	return nil
 }
 
-func (x *Run) GetMergedInto() *CanonicalId {
+func (x *Run) GetMergedIntoId() *CanonicalId {
 	if x != nil {
-		return x.MergedInto
+		return x.MergedIntoId
 	}
 	return nil
 }
@@ -4214,7 +4214,7 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"background\x12-\n" +
 	"\x06run_id\x18\r \x01(\v2\x16.palyra.v1.CanonicalIdR\x05runId\x120\n" +
 	"\x06caller\x18\x0e \x01(\v2\x18.palyra.v1.CallerContextR\x06caller\x12)\n" +
-	"\x06budget\x18\x0f \x01(\v2\x11.palyra.v1.BudgetR\x06budget\"\xf5\a\n" +
+	"\x06budget\x18\x0f \x01(\v2\x11.palyra.v1.BudgetR\x06budget\"\xfa\a\n" +
 	"\x03Run\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x125\n" +
 	"\n" +
@@ -4234,9 +4234,8 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"background\x18\r \x01(\bR\n" +
 	"background\x12/\n" +
 	"\bdelivery\x18\x0e \x01(\x0e2\x13.palyra.v1.DeliveryR\bdelivery\x123\n" +
-	"\tparent_id\x18\x0f \x01(\v2\x16.palyra.v1.CanonicalIdR\bparentId\x127\n" +
-	"\vmerged_into\x18\x10 \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
-	"mergedInto\x127\n" +
+	"\tparent_id\x18\x0f \x01(\v2\x16.palyra.v1.CanonicalIdR\bparentId\x12<\n" +
+	"\x0emerged_into_id\x18\x10 \x01(\v2\x16.palyra.v1.CanonicalIdR\fmergedIntoId\x127\n" +
 	"\vapproval_id\x18\x11 \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
 	"approvalId\x12&\n" +
 	"\x05usage\x18\x12 \x01(\v2\x10.palyra.v1.UsageR\x05usage\x12)\n" +
@@ -4628,7 +4627,7 @@ var file_palyra_v1_common_proto_depIdxs = []int32{
 	2,  // 17: palyra.v1.Run.approval_mode:type_name -> palyra.v1.ApprovalMode
 	3,  // 18: palyra.v1.Run.delivery:type_name -> palyra.v1.Delivery
 	12, // 19: palyra.v1.Run.parent_id:type_name -> palyra.v1.CanonicalId
-	12, // 20: palyra.v1.Run.merged_into:type_name -> palyra.v1.CanonicalId
+	12, // 20: palyra.v1.Run.merged_into_id:type_name -> palyra.v1.CanonicalId
 	12, // 21: palyra.v1.Run.approval_id:type_name -> palyra.v1.CanonicalId
 	18, // 22: palyra.v1.Run.usage:type_name -> palyra.v1.Usage
 	17, // 23: palyra.v1.Run.budget:type_name -> palyra.v1.Budget

@@ -1465,7 +1465,7 @@ func (x *RunRoutineResponse) GetRun() *RoutineRun {
 type GetRoutineRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The record.
-	Id            *CanonicalId `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	RoutineRunId  *CanonicalId `protobuf:"bytes,1,opt,name=routine_run_id,json=routineRunId,proto3" json:"routine_run_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1500,9 +1500,9 @@ func (*GetRoutineRunRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{17}
 }
 
-func (x *GetRoutineRunRequest) GetId() *CanonicalId {
+func (x *GetRoutineRunRequest) GetRoutineRunId() *CanonicalId {
 	if x != nil {
-		return x.Id
+		return x.RoutineRunId
 	}
 	return nil
 }
@@ -1964,9 +1964,9 @@ const file_palyra_v1_cron_proto_rawDesc = "" +
 	"\x11RunRoutineRequest\x12\x18\n" +
 	"\aroutine\x18\x01 \x01(\tR\aroutine\"=\n" +
 	"\x12RunRoutineResponse\x12'\n" +
-	"\x03run\x18\x01 \x01(\v2\x15.palyra.v1.RoutineRunR\x03run\">\n" +
-	"\x14GetRoutineRunRequest\x12&\n" +
-	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\"@\n" +
+	"\x03run\x18\x01 \x01(\v2\x15.palyra.v1.RoutineRunR\x03run\"T\n" +
+	"\x14GetRoutineRunRequest\x12<\n" +
+	"\x0eroutine_run_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\froutineRunId\"@\n" +
 	"\x15GetRoutineRunResponse\x12'\n" +
 	"\x03run\x18\x01 \x01(\v2\x15.palyra.v1.RoutineRunR\x03run\"n\n" +
 	"\x16ListRoutineRunsRequest\x12\x18\n" +
@@ -2118,7 +2118,7 @@ var file_palyra_v1_cron_proto_depIdxs = []int32{
 	5,  // 30: palyra.v1.PauseRoutineResponse.routine:type_name -> palyra.v1.Routine
 	5,  // 31: palyra.v1.ResumeRoutineResponse.routine:type_name -> palyra.v1.Routine
 	6,  // 32: palyra.v1.RunRoutineResponse.run:type_name -> palyra.v1.RoutineRun
-	31, // 33: palyra.v1.GetRoutineRunRequest.id:type_name -> palyra.v1.CanonicalId
+	31, // 33: palyra.v1.GetRoutineRunRequest.routine_run_id:type_name -> palyra.v1.CanonicalId
 	6,  // 34: palyra.v1.GetRoutineRunResponse.run:type_name -> palyra.v1.RoutineRun
 	6,  // 35: palyra.v1.ListRoutineRunsResponse.runs:type_name -> palyra.v1.RoutineRun
 	5,  // 36: palyra.v1.DeleteRoutineResponse.routine:type_name -> palyra.v1.Routine

@@ -1227,7 +1227,7 @@ type GetHealthResponse struct {
 	// How many runs are working.
 	ActiveRuns int32 `protobuf:"varint,5,opt,name=active_runs,json=activeRuns,proto3" json:"active_runs,omitempty"`
 	// What is wrong with config.toml or agents.toml, whose last good content is in use.
-	ConfigError string `protobuf:"bytes,6,opt,name=config_error,json=configError,proto3" json:"config_error,omitempty"`
+	ConfigProblem string `protobuf:"bytes,6,opt,name=config_problem,json=configProblem,proto3" json:"config_problem,omitempty"`
 	// Who the caller is.
 	Principal string `protobuf:"bytes,7,opt,name=principal,proto3" json:"principal,omitempty"`
 	// What the caller may do.
@@ -1301,9 +1301,9 @@ func (x *GetHealthResponse) GetActiveRuns() int32 {
 	return 0
 }
 
-func (x *GetHealthResponse) GetConfigError() string {
+func (x *GetHealthResponse) GetConfigProblem() string {
 	if x != nil {
-		return x.ConfigError
+		return x.ConfigProblem
 	}
 	return ""
 }
@@ -1701,7 +1701,7 @@ func (x *ModelProblem) GetSizeBytes() int64 {
 type PullModelRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The model, as ModelProblem names it.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Model         string `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1736,9 +1736,9 @@ func (*PullModelRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{23}
 }
 
-func (x *PullModelRequest) GetName() string {
+func (x *PullModelRequest) GetModel() string {
 	if x != nil {
-		return x.Name
+		return x.Model
 	}
 	return ""
 }
@@ -5231,7 +5231,7 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\x06caller\x18\x04 \x01(\v2\x18.palyra.v1.CallerContextR\x06caller\"4\n" +
 	"\x10RetryRunResponse\x12 \n" +
 	"\x03run\x18\x01 \x01(\v2\x0e.palyra.v1.RunR\x03run\"\x12\n" +
-	"\x10GetHealthRequest\"\x98\x02\n" +
+	"\x10GetHealthRequest\"\x9c\x02\n" +
 	"\x11GetHealthResponse\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x05R\x03pid\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x18\n" +
@@ -5239,8 +5239,8 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\n" +
 	"start_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12\x1f\n" +
 	"\vactive_runs\x18\x05 \x01(\x05R\n" +
-	"activeRuns\x12!\n" +
-	"\fconfig_error\x18\x06 \x01(\tR\vconfigError\x12\x1c\n" +
+	"activeRuns\x12%\n" +
+	"\x0econfig_problem\x18\x06 \x01(\tR\rconfigProblem\x12\x1c\n" +
 	"\tprincipal\x18\a \x01(\tR\tprincipal\x12(\n" +
 	"\x06rights\x18\b \x03(\x0e2\x10.palyra.v1.RightR\x06rights\"5\n" +
 	"\x11StopDaemonRequest\x12 \n" +
@@ -5270,9 +5270,9 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\fModelProblem\x12\x1a\n" +
 	"\bdownload\x18\x01 \x01(\tR\bdownload\x12\x1d\n" +
 	"\n" +
-	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\"&\n" +
-	"\x10PullModelRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"S\n" +
+	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\"(\n" +
+	"\x10PullModelRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\"S\n" +
 	"\x11PullModelResponse\x12\x1d\n" +
 	"\n" +
 	"done_bytes\x18\x01 \x01(\x03R\tdoneBytes\x12\x1f\n" +

@@ -218,7 +218,7 @@ type McpServerStatus struct {
 	// Where it is.
 	State McpServerState `protobuf:"varint,2,opt,name=state,proto3,enum=palyra.v1.McpServerState" json:"state,omitempty"`
 	// Why it failed.
-	Error string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	Problem string `protobuf:"bytes,3,opt,name=problem,proto3" json:"problem,omitempty"`
 	// Its tools when it last ran, as agents and policy rules name them.
 	Tools         []string `protobuf:"bytes,4,rep,name=tools,proto3" json:"tools,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -269,9 +269,9 @@ func (x *McpServerStatus) GetState() McpServerState {
 	return McpServerState_MCP_SERVER_STATE_UNSPECIFIED
 }
 
-func (x *McpServerStatus) GetError() string {
+func (x *McpServerStatus) GetProblem() string {
 	if x != nil {
-		return x.Error
+		return x.Problem
 	}
 	return ""
 }
@@ -525,7 +525,7 @@ func (x *ListMcpServersResponse) GetNextPageToken() string {
 type CheckMcpServerRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Server        string `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -560,9 +560,9 @@ func (*CheckMcpServerRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *CheckMcpServerRequest) GetName() string {
+func (x *CheckMcpServerRequest) GetServer() string {
 	if x != nil {
-		return x.Name
+		return x.Server
 	}
 	return ""
 }
@@ -617,7 +617,7 @@ func (x *CheckMcpServerResponse) GetStatus() *McpServerStatus {
 type RemoveMcpServerRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Server        string `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -652,9 +652,9 @@ func (*RemoveMcpServerRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *RemoveMcpServerRequest) GetName() string {
+func (x *RemoveMcpServerRequest) GetServer() string {
 	if x != nil {
-		return x.Name
+		return x.Server
 	}
 	return ""
 }
@@ -828,11 +828,11 @@ const file_palyra_v1_mcp_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9c\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa0\x01\n" +
 	"\x0fMcpServerStatus\x12,\n" +
 	"\x06server\x18\x01 \x01(\v2\x14.palyra.v1.McpServerR\x06server\x12/\n" +
-	"\x05state\x18\x02 \x01(\x0e2\x19.palyra.v1.McpServerStateR\x05state\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05error\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x19.palyra.v1.McpServerStateR\x05state\x12\x18\n" +
+	"\aproblem\x18\x03 \x01(\tR\aproblem\x12\x14\n" +
 	"\x05tools\x18\x04 \x03(\tR\x05tools\"\x8f\x01\n" +
 	"\x13AddMcpServerRequest\x12,\n" +
 	"\x06server\x18\x01 \x01(\v2\x14.palyra.v1.McpServerR\x06server\x12\x18\n" +
@@ -848,13 +848,13 @@ const file_palyra_v1_mcp_proto_rawDesc = "" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\"v\n" +
 	"\x16ListMcpServersResponse\x124\n" +
 	"\aservers\x18\x01 \x03(\v2\x1a.palyra.v1.McpServerStatusR\aservers\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"+\n" +
-	"\x15CheckMcpServerRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"L\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"/\n" +
+	"\x15CheckMcpServerRequest\x12\x16\n" +
+	"\x06server\x18\x01 \x01(\tR\x06server\"L\n" +
 	"\x16CheckMcpServerResponse\x122\n" +
-	"\x06status\x18\x01 \x01(\v2\x1a.palyra.v1.McpServerStatusR\x06status\",\n" +
-	"\x16RemoveMcpServerRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"G\n" +
+	"\x06status\x18\x01 \x01(\v2\x1a.palyra.v1.McpServerStatusR\x06status\"0\n" +
+	"\x16RemoveMcpServerRequest\x12\x16\n" +
+	"\x06server\x18\x01 \x01(\tR\x06server\"G\n" +
 	"\x17RemoveMcpServerResponse\x12,\n" +
 	"\x06server\x18\x01 \x01(\v2\x14.palyra.v1.McpServerR\x06server\"c\n" +
 	"\x17AttachMcpServersRequest\x12\x18\n" +

@@ -642,7 +642,7 @@ type SearchMemoryResponse struct {
 	// No embedding model took part.
 	KeywordOnly bool `protobuf:"varint,2,opt,name=keyword_only,json=keywordOnly,proto3" json:"keyword_only,omitempty"`
 	// Why the search was worse than it can be, for people. Empty if it was not.
-	Notice        string `protobuf:"bytes,3,opt,name=notice,proto3" json:"notice,omitempty"`
+	Note          string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -691,9 +691,9 @@ func (x *SearchMemoryResponse) GetKeywordOnly() bool {
 	return false
 }
 
-func (x *SearchMemoryResponse) GetNotice() string {
+func (x *SearchMemoryResponse) GetNote() string {
 	if x != nil {
-		return x.Notice
+		return x.Note
 	}
 	return ""
 }
@@ -791,7 +791,7 @@ func (x *GetMemoryResponse) GetItem() *MemoryItem {
 }
 
 // Asks for a page of items.
-type ListMemoryRequest struct {
+type ListMemoriesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Which. Unset is all of the caller's, in every scope.
 	Filter *MemoryFilter `protobuf:"bytes,1,opt,name=filter,proto3" json:"filter,omitempty"`
@@ -803,20 +803,20 @@ type ListMemoryRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ListMemoryRequest) Reset() {
-	*x = ListMemoryRequest{}
+func (x *ListMemoriesRequest) Reset() {
+	*x = ListMemoriesRequest{}
 	mi := &file_palyra_v1_memory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ListMemoryRequest) String() string {
+func (x *ListMemoriesRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ListMemoryRequest) ProtoMessage() {}
+func (*ListMemoriesRequest) ProtoMessage() {}
 
-func (x *ListMemoryRequest) ProtoReflect() protoreflect.Message {
+func (x *ListMemoriesRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_palyra_v1_memory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -828,26 +828,26 @@ func (x *ListMemoryRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ListMemoryRequest.ProtoReflect.Descriptor instead.
-func (*ListMemoryRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use ListMemoriesRequest.ProtoReflect.Descriptor instead.
+func (*ListMemoriesRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_memory_proto_rawDescGZIP(), []int{9}
 }
 
-func (x *ListMemoryRequest) GetFilter() *MemoryFilter {
+func (x *ListMemoriesRequest) GetFilter() *MemoryFilter {
 	if x != nil {
 		return x.Filter
 	}
 	return nil
 }
 
-func (x *ListMemoryRequest) GetPageSize() int32 {
+func (x *ListMemoriesRequest) GetPageSize() int32 {
 	if x != nil {
 		return x.PageSize
 	}
 	return 0
 }
 
-func (x *ListMemoryRequest) GetPageToken() string {
+func (x *ListMemoriesRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
 	}
@@ -855,7 +855,7 @@ func (x *ListMemoryRequest) GetPageToken() string {
 }
 
 // A page of items.
-type ListMemoryResponse struct {
+type ListMemoriesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The items.
 	Items []*MemoryItem `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
@@ -865,20 +865,20 @@ type ListMemoryResponse struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *ListMemoryResponse) Reset() {
-	*x = ListMemoryResponse{}
+func (x *ListMemoriesResponse) Reset() {
+	*x = ListMemoriesResponse{}
 	mi := &file_palyra_v1_memory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *ListMemoryResponse) String() string {
+func (x *ListMemoriesResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*ListMemoryResponse) ProtoMessage() {}
+func (*ListMemoriesResponse) ProtoMessage() {}
 
-func (x *ListMemoryResponse) ProtoReflect() protoreflect.Message {
+func (x *ListMemoriesResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_palyra_v1_memory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -890,19 +890,19 @@ func (x *ListMemoryResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use ListMemoryResponse.ProtoReflect.Descriptor instead.
-func (*ListMemoryResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use ListMemoriesResponse.ProtoReflect.Descriptor instead.
+func (*ListMemoriesResponse) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_memory_proto_rawDescGZIP(), []int{10}
 }
 
-func (x *ListMemoryResponse) GetItems() []*MemoryItem {
+func (x *ListMemoriesResponse) GetItems() []*MemoryItem {
 	if x != nil {
 		return x.Items
 	}
 	return nil
 }
 
-func (x *ListMemoryResponse) GetNextPageToken() string {
+func (x *ListMemoriesResponse) GetNextPageToken() string {
 	if x != nil {
 		return x.NextPageToken
 	}
@@ -1119,7 +1119,7 @@ type PurgeMemoryRequest struct {
 	// Must be set if the filter is empty.
 	All bool `protobuf:"varint,2,opt,name=all,proto3" json:"all,omitempty"`
 	// Only count them.
-	DryRun        bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Preview       bool `protobuf:"varint,3,opt,name=preview,proto3" json:"preview,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1168,9 +1168,9 @@ func (x *PurgeMemoryRequest) GetAll() bool {
 	return false
 }
 
-func (x *PurgeMemoryRequest) GetDryRun() bool {
+func (x *PurgeMemoryRequest) GetPreview() bool {
 	if x != nil {
-		return x.DryRun
+		return x.Preview
 	}
 	return false
 }
@@ -1468,21 +1468,21 @@ const file_palyra_v1_memory_proto_rawDesc = "" +
 	"\x04tags\x18\x06 \x03(\tR\x04tags\x12,\n" +
 	"\x05scope\x18\a \x01(\x0e2\x16.palyra.v1.MemoryScopeR\x05scope\x12;\n" +
 	"\vupdate_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"updateTime\"{\n" +
+	"updateTime\"w\n" +
 	"\x14SearchMemoryResponse\x12(\n" +
 	"\x04hits\x18\x01 \x03(\v2\x14.palyra.v1.MemoryHitR\x04hits\x12!\n" +
-	"\fkeyword_only\x18\x02 \x01(\bR\vkeywordOnly\x12\x16\n" +
-	"\x06notice\x18\x03 \x01(\tR\x06notice\"&\n" +
+	"\fkeyword_only\x18\x02 \x01(\bR\vkeywordOnly\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"&\n" +
 	"\x10GetMemoryRequest\x12\x12\n" +
 	"\x04item\x18\x01 \x01(\tR\x04item\">\n" +
 	"\x11GetMemoryResponse\x12)\n" +
-	"\x04item\x18\x01 \x01(\v2\x15.palyra.v1.MemoryItemR\x04item\"\x80\x01\n" +
-	"\x11ListMemoryRequest\x12/\n" +
+	"\x04item\x18\x01 \x01(\v2\x15.palyra.v1.MemoryItemR\x04item\"\x82\x01\n" +
+	"\x13ListMemoriesRequest\x12/\n" +
 	"\x06filter\x18\x01 \x01(\v2\x17.palyra.v1.MemoryFilterR\x06filter\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"i\n" +
-	"\x12ListMemoryResponse\x12+\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"k\n" +
+	"\x14ListMemoriesResponse\x12+\n" +
 	"\x05items\x18\x01 \x03(\v2\x15.palyra.v1.MemoryItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"p\n" +
 	"\x13UpdateMemoryRequest\x12\x12\n" +
@@ -1494,11 +1494,11 @@ const file_palyra_v1_memory_proto_rawDesc = "" +
 	"\x13DeleteMemoryRequest\x12\x12\n" +
 	"\x04item\x18\x01 \x01(\tR\x04item\"A\n" +
 	"\x14DeleteMemoryResponse\x12)\n" +
-	"\x04item\x18\x01 \x01(\v2\x15.palyra.v1.MemoryItemR\x04item\"p\n" +
+	"\x04item\x18\x01 \x01(\v2\x15.palyra.v1.MemoryItemR\x04item\"q\n" +
 	"\x12PurgeMemoryRequest\x12/\n" +
 	"\x06filter\x18\x01 \x01(\v2\x17.palyra.v1.MemoryFilterR\x06filter\x12\x10\n" +
-	"\x03all\x18\x02 \x01(\bR\x03all\x12\x17\n" +
-	"\adry_run\x18\x03 \x01(\bR\x06dryRun\"/\n" +
+	"\x03all\x18\x02 \x01(\bR\x03all\x12\x18\n" +
+	"\apreview\x18\x03 \x01(\bR\apreview\"/\n" +
 	"\x13PurgeMemoryResponse\x12\x18\n" +
 	"\aremoved\x18\x01 \x01(\x05R\aremoved\",\n" +
 	"\x14PrepareMemoryRequest\x12\x14\n" +
@@ -1516,13 +1516,12 @@ const file_palyra_v1_memory_proto_rawDesc = "" +
 	"\x18MEMORY_SCOPE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16MEMORY_SCOPE_PRINCIPAL\x10\x01\x12\x16\n" +
 	"\x12MEMORY_SCOPE_AGENT\x10\x02\x12\x18\n" +
-	"\x14MEMORY_SCOPE_SESSION\x10\x032\x96\x06\n" +
+	"\x14MEMORY_SCOPE_SESSION\x10\x032\x9c\x06\n" +
 	"\rMemoryService\x12U\n" +
 	"\fIngestMemory\x12\x1e.palyra.v1.IngestMemoryRequest\x1a\x1f.palyra.v1.IngestMemoryResponse\"\x04\xa0\xcf\x18\x02\x12U\n" +
 	"\fSearchMemory\x12\x1e.palyra.v1.SearchMemoryRequest\x1a\x1f.palyra.v1.SearchMemoryResponse\"\x04\xa0\xcf\x18\x01\x12L\n" +
-	"\tGetMemory\x12\x1b.palyra.v1.GetMemoryRequest\x1a\x1c.palyra.v1.GetMemoryResponse\"\x04\xa0\xcf\x18\x01\x12O\n" +
-	"\n" +
-	"ListMemory\x12\x1c.palyra.v1.ListMemoryRequest\x1a\x1d.palyra.v1.ListMemoryResponse\"\x04\xa0\xcf\x18\x01\x12U\n" +
+	"\tGetMemory\x12\x1b.palyra.v1.GetMemoryRequest\x1a\x1c.palyra.v1.GetMemoryResponse\"\x04\xa0\xcf\x18\x01\x12U\n" +
+	"\fListMemories\x12\x1e.palyra.v1.ListMemoriesRequest\x1a\x1f.palyra.v1.ListMemoriesResponse\"\x04\xa0\xcf\x18\x01\x12U\n" +
 	"\fUpdateMemory\x12\x1e.palyra.v1.UpdateMemoryRequest\x1a\x1f.palyra.v1.UpdateMemoryResponse\"\x04\xa0\xcf\x18\x02\x12U\n" +
 	"\fDeleteMemory\x12\x1e.palyra.v1.DeleteMemoryRequest\x1a\x1f.palyra.v1.DeleteMemoryResponse\"\x04\xa0\xcf\x18\x02\x12R\n" +
 	"\vPurgeMemory\x12\x1d.palyra.v1.PurgeMemoryRequest\x1a\x1e.palyra.v1.PurgeMemoryResponse\"\x04\xa0\xcf\x18\x02\x12Z\n" +
@@ -1556,8 +1555,8 @@ var file_palyra_v1_memory_proto_goTypes = []any{
 	(*SearchMemoryResponse)(nil),  // 7: palyra.v1.SearchMemoryResponse
 	(*GetMemoryRequest)(nil),      // 8: palyra.v1.GetMemoryRequest
 	(*GetMemoryResponse)(nil),     // 9: palyra.v1.GetMemoryResponse
-	(*ListMemoryRequest)(nil),     // 10: palyra.v1.ListMemoryRequest
-	(*ListMemoryResponse)(nil),    // 11: palyra.v1.ListMemoryResponse
+	(*ListMemoriesRequest)(nil),   // 10: palyra.v1.ListMemoriesRequest
+	(*ListMemoriesResponse)(nil),  // 11: palyra.v1.ListMemoriesResponse
 	(*UpdateMemoryRequest)(nil),   // 12: palyra.v1.UpdateMemoryRequest
 	(*UpdateMemoryResponse)(nil),  // 13: palyra.v1.UpdateMemoryResponse
 	(*DeleteMemoryRequest)(nil),   // 14: palyra.v1.DeleteMemoryRequest
@@ -1586,8 +1585,8 @@ var file_palyra_v1_memory_proto_depIdxs = []int32{
 	23, // 11: palyra.v1.MemoryHit.update_time:type_name -> google.protobuf.Timestamp
 	6,  // 12: palyra.v1.SearchMemoryResponse.hits:type_name -> palyra.v1.MemoryHit
 	1,  // 13: palyra.v1.GetMemoryResponse.item:type_name -> palyra.v1.MemoryItem
-	2,  // 14: palyra.v1.ListMemoryRequest.filter:type_name -> palyra.v1.MemoryFilter
-	1,  // 15: palyra.v1.ListMemoryResponse.items:type_name -> palyra.v1.MemoryItem
+	2,  // 14: palyra.v1.ListMemoriesRequest.filter:type_name -> palyra.v1.MemoryFilter
+	1,  // 15: palyra.v1.ListMemoriesResponse.items:type_name -> palyra.v1.MemoryItem
 	1,  // 16: palyra.v1.UpdateMemoryRequest.values:type_name -> palyra.v1.MemoryItem
 	1,  // 17: palyra.v1.UpdateMemoryResponse.item:type_name -> palyra.v1.MemoryItem
 	1,  // 18: palyra.v1.DeleteMemoryResponse.item:type_name -> palyra.v1.MemoryItem
@@ -1595,7 +1594,7 @@ var file_palyra_v1_memory_proto_depIdxs = []int32{
 	3,  // 20: palyra.v1.MemoryService.IngestMemory:input_type -> palyra.v1.IngestMemoryRequest
 	5,  // 21: palyra.v1.MemoryService.SearchMemory:input_type -> palyra.v1.SearchMemoryRequest
 	8,  // 22: palyra.v1.MemoryService.GetMemory:input_type -> palyra.v1.GetMemoryRequest
-	10, // 23: palyra.v1.MemoryService.ListMemory:input_type -> palyra.v1.ListMemoryRequest
+	10, // 23: palyra.v1.MemoryService.ListMemories:input_type -> palyra.v1.ListMemoriesRequest
 	12, // 24: palyra.v1.MemoryService.UpdateMemory:input_type -> palyra.v1.UpdateMemoryRequest
 	14, // 25: palyra.v1.MemoryService.DeleteMemory:input_type -> palyra.v1.DeleteMemoryRequest
 	16, // 26: palyra.v1.MemoryService.PurgeMemory:input_type -> palyra.v1.PurgeMemoryRequest
@@ -1604,7 +1603,7 @@ var file_palyra_v1_memory_proto_depIdxs = []int32{
 	4,  // 29: palyra.v1.MemoryService.IngestMemory:output_type -> palyra.v1.IngestMemoryResponse
 	7,  // 30: palyra.v1.MemoryService.SearchMemory:output_type -> palyra.v1.SearchMemoryResponse
 	9,  // 31: palyra.v1.MemoryService.GetMemory:output_type -> palyra.v1.GetMemoryResponse
-	11, // 32: palyra.v1.MemoryService.ListMemory:output_type -> palyra.v1.ListMemoryResponse
+	11, // 32: palyra.v1.MemoryService.ListMemories:output_type -> palyra.v1.ListMemoriesResponse
 	13, // 33: palyra.v1.MemoryService.UpdateMemory:output_type -> palyra.v1.UpdateMemoryResponse
 	15, // 34: palyra.v1.MemoryService.DeleteMemory:output_type -> palyra.v1.DeleteMemoryResponse
 	17, // 35: palyra.v1.MemoryService.PurgeMemory:output_type -> palyra.v1.PurgeMemoryResponse

@@ -398,7 +398,7 @@ type RegisterNodeRequest struct {
 	// New each time that the node's process starts. A call is sent again only to the instance that had it.
 	InstanceId *CanonicalId `protobuf:"bytes,2,opt,name=instance_id,json=instanceId,proto3" json:"instance_id,omitempty"`
 	// The calls that it is running, or whose results it keeps.
-	Held          []*CanonicalId `protobuf:"bytes,3,rep,name=held,proto3" json:"held,omitempty"`
+	HeldIds       []*CanonicalId `protobuf:"bytes,3,rep,name=held_ids,json=heldIds,proto3" json:"held_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -447,9 +447,9 @@ func (x *RegisterNodeRequest) GetInstanceId() *CanonicalId {
 	return nil
 }
 
-func (x *RegisterNodeRequest) GetHeld() []*CanonicalId {
+func (x *RegisterNodeRequest) GetHeldIds() []*CanonicalId {
 	if x != nil {
-		return x.Held
+		return x.HeldIds
 	}
 	return nil
 }
@@ -460,7 +460,7 @@ type RegisterNodeResponse struct {
 	// How often to call Heartbeat. After three misses the node is offline.
 	HeartbeatInterval *durationpb.Duration `protobuf:"bytes,1,opt,name=heartbeat_interval,json=heartbeatInterval,proto3" json:"heartbeat_interval,omitempty"`
 	// The held calls that nobody waits for any more.
-	Forget        []*CanonicalId `protobuf:"bytes,2,rep,name=forget,proto3" json:"forget,omitempty"`
+	ForgetIds     []*CanonicalId `protobuf:"bytes,2,rep,name=forget_ids,json=forgetIds,proto3" json:"forget_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -502,9 +502,9 @@ func (x *RegisterNodeResponse) GetHeartbeatInterval() *durationpb.Duration {
 	return nil
 }
 
-func (x *RegisterNodeResponse) GetForget() []*CanonicalId {
+func (x *RegisterNodeResponse) GetForgetIds() []*CanonicalId {
 	if x != nil {
-		return x.Forget
+		return x.ForgetIds
 	}
 	return nil
 }
@@ -679,7 +679,7 @@ func (x *RenewCertificateResponse) GetCertificate() []byte {
 type WorkResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The exchange that it is about.
-	Id *CanonicalId `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	ExchangeId *CanonicalId `protobuf:"bytes,1,opt,name=exchange_id,json=exchangeId,proto3" json:"exchange_id,omitempty"`
 	// What to do.
 	//
 	// Types that are valid to be assigned to Order:
@@ -722,9 +722,9 @@ func (*WorkResponse) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_node_proto_rawDescGZIP(), []int{10}
 }
 
-func (x *WorkResponse) GetId() *CanonicalId {
+func (x *WorkResponse) GetExchangeId() *CanonicalId {
 	if x != nil {
-		return x.Id
+		return x.ExchangeId
 	}
 	return nil
 }
@@ -883,7 +883,7 @@ func (x *NodeCall) GetOffset() int64 {
 type WorkRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The exchange that it is about.
-	Id *CanonicalId `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	ExchangeId *CanonicalId `protobuf:"bytes,1,opt,name=exchange_id,json=exchangeId,proto3" json:"exchange_id,omitempty"`
 	// What there is to say.
 	//
 	// Types that are valid to be assigned to Report:
@@ -925,9 +925,9 @@ func (*WorkRequest) Descriptor() ([]byte, []int) {
 	return file_palyra_v1_node_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *WorkRequest) GetId() *CanonicalId {
+func (x *WorkRequest) GetExchangeId() *CanonicalId {
 	if x != nil {
-		return x.Id
+		return x.ExchangeId
 	}
 	return nil
 }
@@ -1643,23 +1643,25 @@ const file_palyra_v1_node_proto_rawDesc = "" +
 	"\x13certificate_request\x18\x02 \x01(\fR\x12certificateRequest\"Y\n" +
 	"\x10JoinNodeResponse\x12#\n" +
 	"\x04node\x18\x01 \x01(\v2\x0f.palyra.v1.NodeR\x04node\x12 \n" +
-	"\vcertificate\x18\x02 \x01(\fR\vcertificate\"\xa3\x01\n" +
+	"\vcertificate\x18\x02 \x01(\fR\vcertificate\"\xaa\x01\n" +
 	"\x13RegisterNodeRequest\x12'\n" +
 	"\x04info\x18\x01 \x01(\v2\x13.palyra.v1.NodeInfoR\x04info\x127\n" +
 	"\vinstance_id\x18\x02 \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
-	"instanceId\x12*\n" +
-	"\x04held\x18\x03 \x03(\v2\x16.palyra.v1.CanonicalIdR\x04held\"\x90\x01\n" +
+	"instanceId\x121\n" +
+	"\bheld_ids\x18\x03 \x03(\v2\x16.palyra.v1.CanonicalIdR\aheldIds\"\x97\x01\n" +
 	"\x14RegisterNodeResponse\x12H\n" +
-	"\x12heartbeat_interval\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\x12.\n" +
-	"\x06forget\x18\x02 \x03(\v2\x16.palyra.v1.CanonicalIdR\x06forget\"\x12\n" +
+	"\x12heartbeat_interval\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\x125\n" +
+	"\n" +
+	"forget_ids\x18\x02 \x03(\v2\x16.palyra.v1.CanonicalIdR\tforgetIds\"\x12\n" +
 	"\x10HeartbeatRequest\"\x13\n" +
 	"\x11HeartbeatResponse\"J\n" +
 	"\x17RenewCertificateRequest\x12/\n" +
 	"\x13certificate_request\x18\x01 \x01(\fR\x12certificateRequest\"<\n" +
 	"\x18RenewCertificateResponse\x12 \n" +
-	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"\x9c\x01\n" +
-	"\fWorkResponse\x12&\n" +
-	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12)\n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"\xad\x01\n" +
+	"\fWorkResponse\x127\n" +
+	"\vexchange_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
+	"exchangeId\x12)\n" +
 	"\x04call\x18\x02 \x01(\v2\x13.palyra.v1.NodeCallH\x00R\x04call\x12\x16\n" +
 	"\x05abort\x18\x03 \x01(\bH\x00R\x05abort\x12\x18\n" +
 	"\x06forget\x18\x04 \x01(\bH\x00R\x06forgetB\a\n" +
@@ -1674,9 +1676,10 @@ const file_palyra_v1_node_proto_rawDesc = "" +
 	"\x06offset\x18\x06 \x01(\x03R\x06offset\x1a:\n" +
 	"\fSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa1\x01\n" +
-	"\vWorkRequest\x12&\n" +
-	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12/\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb2\x01\n" +
+	"\vWorkRequest\x127\n" +
+	"\vexchange_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
+	"exchangeId\x12/\n" +
 	"\x06output\x18\x02 \x01(\v2\x15.palyra.v1.NodeOutputH\x00R\x06output\x12/\n" +
 	"\x06result\x18\x03 \x01(\v2\x15.palyra.v1.NodeResultH\x00R\x06resultB\b\n" +
 	"\x06report\"8\n" +
@@ -1800,14 +1803,14 @@ var file_palyra_v1_node_proto_depIdxs = []int32{
 	1,  // 6: palyra.v1.JoinNodeResponse.node:type_name -> palyra.v1.Node
 	2,  // 7: palyra.v1.RegisterNodeRequest.info:type_name -> palyra.v1.NodeInfo
 	26, // 8: palyra.v1.RegisterNodeRequest.instance_id:type_name -> palyra.v1.CanonicalId
-	26, // 9: palyra.v1.RegisterNodeRequest.held:type_name -> palyra.v1.CanonicalId
+	26, // 9: palyra.v1.RegisterNodeRequest.held_ids:type_name -> palyra.v1.CanonicalId
 	28, // 10: palyra.v1.RegisterNodeResponse.heartbeat_interval:type_name -> google.protobuf.Duration
-	26, // 11: palyra.v1.RegisterNodeResponse.forget:type_name -> palyra.v1.CanonicalId
-	26, // 12: palyra.v1.WorkResponse.id:type_name -> palyra.v1.CanonicalId
+	26, // 11: palyra.v1.RegisterNodeResponse.forget_ids:type_name -> palyra.v1.CanonicalId
+	26, // 12: palyra.v1.WorkResponse.exchange_id:type_name -> palyra.v1.CanonicalId
 	12, // 13: palyra.v1.WorkResponse.call:type_name -> palyra.v1.NodeCall
 	26, // 14: palyra.v1.NodeCall.session_id:type_name -> palyra.v1.CanonicalId
 	25, // 15: palyra.v1.NodeCall.secrets:type_name -> palyra.v1.NodeCall.SecretsEntry
-	26, // 16: palyra.v1.WorkRequest.id:type_name -> palyra.v1.CanonicalId
+	26, // 16: palyra.v1.WorkRequest.exchange_id:type_name -> palyra.v1.CanonicalId
 	14, // 17: palyra.v1.WorkRequest.output:type_name -> palyra.v1.NodeOutput
 	15, // 18: palyra.v1.WorkRequest.result:type_name -> palyra.v1.NodeResult
 	29, // 19: palyra.v1.NodeResult.diffs:type_name -> palyra.v1.FileDiff

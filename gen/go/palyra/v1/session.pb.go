@@ -223,7 +223,7 @@ type Session struct {
 	// The session that delegated to it.
 	ParentId *CanonicalId `protobuf:"bytes,11,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
 	// The session that it is a branch of.
-	BranchedFrom *CanonicalId `protobuf:"bytes,12,opt,name=branched_from,json=branchedFrom,proto3" json:"branched_from,omitempty"`
+	BranchedFromId *CanonicalId `protobuf:"bytes,12,opt,name=branched_from_id,json=branchedFromId,proto3" json:"branched_from_id,omitempty"`
 	// What it has used.
 	Usage *Usage `protobuf:"bytes,13,opt,name=usage,proto3" json:"usage,omitempty"`
 	// How many runs it has had.
@@ -357,9 +357,9 @@ func (x *Session) GetParentId() *CanonicalId {
 	return nil
 }
 
-func (x *Session) GetBranchedFrom() *CanonicalId {
+func (x *Session) GetBranchedFromId() *CanonicalId {
 	if x != nil {
-		return x.BranchedFrom
+		return x.BranchedFromId
 	}
 	return nil
 }
@@ -3506,7 +3506,7 @@ type Artifact struct {
 	// Its name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Its size in bytes.
-	Size int64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	SizeBytes int64 `protobuf:"varint,2,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
 	// When it was written.
 	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -3550,9 +3550,9 @@ func (x *Artifact) GetName() string {
 	return ""
 }
 
-func (x *Artifact) GetSize() int64 {
+func (x *Artifact) GetSizeBytes() int64 {
 	if x != nil {
-		return x.Size
+		return x.SizeBytes
 	}
 	return 0
 }
@@ -3753,7 +3753,7 @@ type GetArtifactResponse struct {
 	// Up to 4 MiB of it.
 	Data []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
 	// Its whole size.
-	Size          int64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	SizeBytes     int64 `protobuf:"varint,2,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3795,9 +3795,9 @@ func (x *GetArtifactResponse) GetData() []byte {
 	return nil
 }
 
-func (x *GetArtifactResponse) GetSize() int64 {
+func (x *GetArtifactResponse) GetSizeBytes() int64 {
 	if x != nil {
-		return x.Size
+		return x.SizeBytes
 	}
 	return 0
 }
@@ -3806,7 +3806,7 @@ var File_palyra_v1_session_proto protoreflect.FileDescriptor
 
 const file_palyra_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x17palyra/v1/session.proto\x12\tpalyra.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16palyra/v1/common.proto\"\xf3\x06\n" +
+	"\x17palyra/v1/session.proto\x12\tpalyra.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16palyra/v1/common.proto\"\xf8\x06\n" +
 	"\aSession\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x14\n" +
@@ -3819,8 +3819,8 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"\x05model\x18\t \x01(\tR\x05model\x12<\n" +
 	"\rapproval_mode\x18\n" +
 	" \x01(\x0e2\x17.palyra.v1.ApprovalModeR\fapprovalMode\x123\n" +
-	"\tparent_id\x18\v \x01(\v2\x16.palyra.v1.CanonicalIdR\bparentId\x12;\n" +
-	"\rbranched_from\x18\f \x01(\v2\x16.palyra.v1.CanonicalIdR\fbranchedFrom\x12&\n" +
+	"\tparent_id\x18\v \x01(\v2\x16.palyra.v1.CanonicalIdR\bparentId\x12@\n" +
+	"\x10branched_from_id\x18\f \x01(\v2\x16.palyra.v1.CanonicalIdR\x0ebranchedFromId\x12&\n" +
 	"\x05usage\x18\r \x01(\v2\x10.palyra.v1.UsageR\x05usage\x12\x12\n" +
 	"\x04runs\x18\x0e \x01(\x05R\x04runs\x12\x14\n" +
 	"\x05turns\x18\x0f \x01(\x05R\x05turns\x12%\n" +
@@ -4045,10 +4045,11 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"Z\n" +
 	"\x1aListWorkspaceFilesResponse\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"o\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"z\n" +
 	"\bArtifact\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size\x12;\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\x12;\n" +
 	"\vcreate_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\"l\n" +
 	"\x14ListArtifactsRequest\x12\x18\n" +
@@ -4062,10 +4063,11 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"\x12GetArtifactRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06offset\x18\x03 \x01(\x03R\x06offset\"=\n" +
+	"\x06offset\x18\x03 \x01(\x03R\x06offset\"H\n" +
 	"\x13GetArtifactResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size*{\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x1d\n" +
+	"\n" +
+	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes*{\n" +
 	"\fExportFormat\x12\x1d\n" +
 	"\x19EXPORT_FORMAT_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16EXPORT_FORMAT_MARKDOWN\x10\x01\x12\x16\n" +
@@ -4211,7 +4213,7 @@ var file_palyra_v1_session_proto_depIdxs = []int32{
 	63, // 1: palyra.v1.Session.channel:type_name -> palyra.v1.Channel
 	64, // 2: palyra.v1.Session.approval_mode:type_name -> palyra.v1.ApprovalMode
 	62, // 3: palyra.v1.Session.parent_id:type_name -> palyra.v1.CanonicalId
-	62, // 4: palyra.v1.Session.branched_from:type_name -> palyra.v1.CanonicalId
+	62, // 4: palyra.v1.Session.branched_from_id:type_name -> palyra.v1.CanonicalId
 	65, // 5: palyra.v1.Session.usage:type_name -> palyra.v1.Usage
 	62, // 6: palyra.v1.Session.active_run_id:type_name -> palyra.v1.CanonicalId
 	66, // 7: palyra.v1.Session.state:type_name -> palyra.v1.RunState

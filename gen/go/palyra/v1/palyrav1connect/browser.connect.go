@@ -101,15 +101,15 @@ const (
 	// BrowserServiceListDownloadsProcedure is the fully-qualified name of the BrowserService's
 	// ListDownloads RPC.
 	BrowserServiceListDownloadsProcedure = "/palyra.v1.BrowserService/ListDownloads"
-	// BrowserServiceReadDownloadProcedure is the fully-qualified name of the BrowserService's
-	// ReadDownload RPC.
-	BrowserServiceReadDownloadProcedure = "/palyra.v1.BrowserService/ReadDownload"
+	// BrowserServiceGetDownloadProcedure is the fully-qualified name of the BrowserService's
+	// GetDownload RPC.
+	BrowserServiceGetDownloadProcedure = "/palyra.v1.BrowserService/GetDownload"
 	// BrowserServiceRelayActionProcedure is the fully-qualified name of the BrowserService's
 	// RelayAction RPC.
 	BrowserServiceRelayActionProcedure = "/palyra.v1.BrowserService/RelayAction"
-	// BrowserServiceListRelayedProcedure is the fully-qualified name of the BrowserService's
-	// ListRelayed RPC.
-	BrowserServiceListRelayedProcedure = "/palyra.v1.BrowserService/ListRelayed"
+	// BrowserServiceListRelayedContextsProcedure is the fully-qualified name of the BrowserService's
+	// ListRelayedContexts RPC.
+	BrowserServiceListRelayedContextsProcedure = "/palyra.v1.BrowserService/ListRelayedContexts"
 )
 
 // BrowserServiceClient is a client for the palyra.v1.BrowserService service.
@@ -171,11 +171,11 @@ type BrowserServiceClient interface {
 	// Lists downloads, oldest first.
 	ListDownloads(context.Context, *v1.ListDownloadsRequest) (*v1.ListDownloadsResponse, error)
 	// Returns a finished download.
-	ReadDownload(context.Context, *v1.ReadDownloadRequest) (*v1.ReadDownloadResponse, error)
+	GetDownload(context.Context, *v1.GetDownloadRequest) (*v1.GetDownloadResponse, error)
 	// Lets an extension or script open a tab, or hand over text as untrusted context.
 	RelayAction(context.Context, *v1.RelayActionRequest) (*v1.RelayActionResponse, error)
 	// Lists what was handed over for the caller's principal, newest first.
-	ListRelayed(context.Context, *v1.ListRelayedRequest) (*v1.ListRelayedResponse, error)
+	ListRelayedContexts(context.Context, *v1.ListRelayedContextsRequest) (*v1.ListRelayedContextsResponse, error)
 }
 
 // NewBrowserServiceClient constructs a client for the palyra.v1.BrowserService service. By default,
@@ -357,10 +357,10 @@ func NewBrowserServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(browserServiceMethods.ByName("ListDownloads")),
 			connect.WithClientOptions(opts...),
 		),
-		readDownload: connect.NewClient[v1.ReadDownloadRequest, v1.ReadDownloadResponse](
+		getDownload: connect.NewClient[v1.GetDownloadRequest, v1.GetDownloadResponse](
 			httpClient,
-			baseURL+BrowserServiceReadDownloadProcedure,
-			connect.WithSchema(browserServiceMethods.ByName("ReadDownload")),
+			baseURL+BrowserServiceGetDownloadProcedure,
+			connect.WithSchema(browserServiceMethods.ByName("GetDownload")),
 			connect.WithClientOptions(opts...),
 		),
 		relayAction: connect.NewClient[v1.RelayActionRequest, v1.RelayActionResponse](
@@ -369,10 +369,10 @@ func NewBrowserServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(browserServiceMethods.ByName("RelayAction")),
 			connect.WithClientOptions(opts...),
 		),
-		listRelayed: connect.NewClient[v1.ListRelayedRequest, v1.ListRelayedResponse](
+		listRelayedContexts: connect.NewClient[v1.ListRelayedContextsRequest, v1.ListRelayedContextsResponse](
 			httpClient,
-			baseURL+BrowserServiceListRelayedProcedure,
-			connect.WithSchema(browserServiceMethods.ByName("ListRelayed")),
+			baseURL+BrowserServiceListRelayedContextsProcedure,
+			connect.WithSchema(browserServiceMethods.ByName("ListRelayedContexts")),
 			connect.WithClientOptions(opts...),
 		),
 	}
@@ -380,37 +380,37 @@ func NewBrowserServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 
 // browserServiceClient implements BrowserServiceClient.
 type browserServiceClient struct {
-	health        *connect.Client[v1.BrowserServiceHealthRequest, v1.BrowserServiceHealthResponse]
-	createSession *connect.Client[v1.BrowserServiceCreateSessionRequest, v1.BrowserServiceCreateSessionResponse]
-	getSession    *connect.Client[v1.BrowserServiceGetSessionRequest, v1.BrowserServiceGetSessionResponse]
-	listSessions  *connect.Client[v1.BrowserServiceListSessionsRequest, v1.BrowserServiceListSessionsResponse]
-	closeSession  *connect.Client[v1.BrowserServiceCloseSessionRequest, v1.BrowserServiceCloseSessionResponse]
-	resetState    *connect.Client[v1.ResetStateRequest, v1.ResetStateResponse]
-	listTabs      *connect.Client[v1.ListTabsRequest, v1.ListTabsResponse]
-	openTab       *connect.Client[v1.OpenTabRequest, v1.OpenTabResponse]
-	switchTab     *connect.Client[v1.SwitchTabRequest, v1.SwitchTabResponse]
-	closeTab      *connect.Client[v1.CloseTabRequest, v1.CloseTabResponse]
-	navigate      *connect.Client[v1.NavigateRequest, v1.NavigateResponse]
-	goBack        *connect.Client[v1.GoBackRequest, v1.GoBackResponse]
-	reload        *connect.Client[v1.ReloadRequest, v1.ReloadResponse]
-	click         *connect.Client[v1.ClickRequest, v1.ClickResponse]
-	_type         *connect.Client[v1.TypeRequest, v1.TypeResponse]
-	press         *connect.Client[v1.PressRequest, v1.PressResponse]
-	_select       *connect.Client[v1.SelectRequest, v1.SelectResponse]
-	hover         *connect.Client[v1.HoverRequest, v1.HoverResponse]
-	scroll        *connect.Client[v1.ScrollRequest, v1.ScrollResponse]
-	waitFor       *connect.Client[v1.WaitForRequest, v1.WaitForResponse]
-	upload        *connect.Client[v1.UploadRequest, v1.UploadResponse]
-	handleDialog  *connect.Client[v1.HandleDialogRequest, v1.HandleDialogResponse]
-	observe       *connect.Client[v1.ObserveRequest, v1.ObserveResponse]
-	screenshot    *connect.Client[v1.ScreenshotRequest, v1.ScreenshotResponse]
-	exportPdf     *connect.Client[v1.ExportPdfRequest, v1.ExportPdfResponse]
-	consoleLog    *connect.Client[v1.ConsoleLogRequest, v1.ConsoleLogResponse]
-	networkLog    *connect.Client[v1.NetworkLogRequest, v1.NetworkLogResponse]
-	listDownloads *connect.Client[v1.ListDownloadsRequest, v1.ListDownloadsResponse]
-	readDownload  *connect.Client[v1.ReadDownloadRequest, v1.ReadDownloadResponse]
-	relayAction   *connect.Client[v1.RelayActionRequest, v1.RelayActionResponse]
-	listRelayed   *connect.Client[v1.ListRelayedRequest, v1.ListRelayedResponse]
+	health              *connect.Client[v1.BrowserServiceHealthRequest, v1.BrowserServiceHealthResponse]
+	createSession       *connect.Client[v1.BrowserServiceCreateSessionRequest, v1.BrowserServiceCreateSessionResponse]
+	getSession          *connect.Client[v1.BrowserServiceGetSessionRequest, v1.BrowserServiceGetSessionResponse]
+	listSessions        *connect.Client[v1.BrowserServiceListSessionsRequest, v1.BrowserServiceListSessionsResponse]
+	closeSession        *connect.Client[v1.BrowserServiceCloseSessionRequest, v1.BrowserServiceCloseSessionResponse]
+	resetState          *connect.Client[v1.ResetStateRequest, v1.ResetStateResponse]
+	listTabs            *connect.Client[v1.ListTabsRequest, v1.ListTabsResponse]
+	openTab             *connect.Client[v1.OpenTabRequest, v1.OpenTabResponse]
+	switchTab           *connect.Client[v1.SwitchTabRequest, v1.SwitchTabResponse]
+	closeTab            *connect.Client[v1.CloseTabRequest, v1.CloseTabResponse]
+	navigate            *connect.Client[v1.NavigateRequest, v1.NavigateResponse]
+	goBack              *connect.Client[v1.GoBackRequest, v1.GoBackResponse]
+	reload              *connect.Client[v1.ReloadRequest, v1.ReloadResponse]
+	click               *connect.Client[v1.ClickRequest, v1.ClickResponse]
+	_type               *connect.Client[v1.TypeRequest, v1.TypeResponse]
+	press               *connect.Client[v1.PressRequest, v1.PressResponse]
+	_select             *connect.Client[v1.SelectRequest, v1.SelectResponse]
+	hover               *connect.Client[v1.HoverRequest, v1.HoverResponse]
+	scroll              *connect.Client[v1.ScrollRequest, v1.ScrollResponse]
+	waitFor             *connect.Client[v1.WaitForRequest, v1.WaitForResponse]
+	upload              *connect.Client[v1.UploadRequest, v1.UploadResponse]
+	handleDialog        *connect.Client[v1.HandleDialogRequest, v1.HandleDialogResponse]
+	observe             *connect.Client[v1.ObserveRequest, v1.ObserveResponse]
+	screenshot          *connect.Client[v1.ScreenshotRequest, v1.ScreenshotResponse]
+	exportPdf           *connect.Client[v1.ExportPdfRequest, v1.ExportPdfResponse]
+	consoleLog          *connect.Client[v1.ConsoleLogRequest, v1.ConsoleLogResponse]
+	networkLog          *connect.Client[v1.NetworkLogRequest, v1.NetworkLogResponse]
+	listDownloads       *connect.Client[v1.ListDownloadsRequest, v1.ListDownloadsResponse]
+	getDownload         *connect.Client[v1.GetDownloadRequest, v1.GetDownloadResponse]
+	relayAction         *connect.Client[v1.RelayActionRequest, v1.RelayActionResponse]
+	listRelayedContexts *connect.Client[v1.ListRelayedContextsRequest, v1.ListRelayedContextsResponse]
 }
 
 // Health calls palyra.v1.BrowserService.Health.
@@ -665,9 +665,9 @@ func (c *browserServiceClient) ListDownloads(ctx context.Context, req *v1.ListDo
 	return nil, err
 }
 
-// ReadDownload calls palyra.v1.BrowserService.ReadDownload.
-func (c *browserServiceClient) ReadDownload(ctx context.Context, req *v1.ReadDownloadRequest) (*v1.ReadDownloadResponse, error) {
-	response, err := c.readDownload.CallUnary(ctx, connect.NewRequest(req))
+// GetDownload calls palyra.v1.BrowserService.GetDownload.
+func (c *browserServiceClient) GetDownload(ctx context.Context, req *v1.GetDownloadRequest) (*v1.GetDownloadResponse, error) {
+	response, err := c.getDownload.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -683,9 +683,9 @@ func (c *browserServiceClient) RelayAction(ctx context.Context, req *v1.RelayAct
 	return nil, err
 }
 
-// ListRelayed calls palyra.v1.BrowserService.ListRelayed.
-func (c *browserServiceClient) ListRelayed(ctx context.Context, req *v1.ListRelayedRequest) (*v1.ListRelayedResponse, error) {
-	response, err := c.listRelayed.CallUnary(ctx, connect.NewRequest(req))
+// ListRelayedContexts calls palyra.v1.BrowserService.ListRelayedContexts.
+func (c *browserServiceClient) ListRelayedContexts(ctx context.Context, req *v1.ListRelayedContextsRequest) (*v1.ListRelayedContextsResponse, error) {
+	response, err := c.listRelayedContexts.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -751,11 +751,11 @@ type BrowserServiceHandler interface {
 	// Lists downloads, oldest first.
 	ListDownloads(context.Context, *v1.ListDownloadsRequest) (*v1.ListDownloadsResponse, error)
 	// Returns a finished download.
-	ReadDownload(context.Context, *v1.ReadDownloadRequest) (*v1.ReadDownloadResponse, error)
+	GetDownload(context.Context, *v1.GetDownloadRequest) (*v1.GetDownloadResponse, error)
 	// Lets an extension or script open a tab, or hand over text as untrusted context.
 	RelayAction(context.Context, *v1.RelayActionRequest) (*v1.RelayActionResponse, error)
 	// Lists what was handed over for the caller's principal, newest first.
-	ListRelayed(context.Context, *v1.ListRelayedRequest) (*v1.ListRelayedResponse, error)
+	ListRelayedContexts(context.Context, *v1.ListRelayedContextsRequest) (*v1.ListRelayedContextsResponse, error)
 }
 
 // NewBrowserServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -933,10 +933,10 @@ func NewBrowserServiceHandler(svc BrowserServiceHandler, opts ...connect.Handler
 		connect.WithSchema(browserServiceMethods.ByName("ListDownloads")),
 		connect.WithHandlerOptions(opts...),
 	)
-	browserServiceReadDownloadHandler := connect.NewUnaryHandlerSimple(
-		BrowserServiceReadDownloadProcedure,
-		svc.ReadDownload,
-		connect.WithSchema(browserServiceMethods.ByName("ReadDownload")),
+	browserServiceGetDownloadHandler := connect.NewUnaryHandlerSimple(
+		BrowserServiceGetDownloadProcedure,
+		svc.GetDownload,
+		connect.WithSchema(browserServiceMethods.ByName("GetDownload")),
 		connect.WithHandlerOptions(opts...),
 	)
 	browserServiceRelayActionHandler := connect.NewUnaryHandlerSimple(
@@ -945,10 +945,10 @@ func NewBrowserServiceHandler(svc BrowserServiceHandler, opts ...connect.Handler
 		connect.WithSchema(browserServiceMethods.ByName("RelayAction")),
 		connect.WithHandlerOptions(opts...),
 	)
-	browserServiceListRelayedHandler := connect.NewUnaryHandlerSimple(
-		BrowserServiceListRelayedProcedure,
-		svc.ListRelayed,
-		connect.WithSchema(browserServiceMethods.ByName("ListRelayed")),
+	browserServiceListRelayedContextsHandler := connect.NewUnaryHandlerSimple(
+		BrowserServiceListRelayedContextsProcedure,
+		svc.ListRelayedContexts,
+		connect.WithSchema(browserServiceMethods.ByName("ListRelayedContexts")),
 		connect.WithHandlerOptions(opts...),
 	)
 	return "/palyra.v1.BrowserService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -1009,12 +1009,12 @@ func NewBrowserServiceHandler(svc BrowserServiceHandler, opts ...connect.Handler
 			browserServiceNetworkLogHandler.ServeHTTP(w, r)
 		case BrowserServiceListDownloadsProcedure:
 			browserServiceListDownloadsHandler.ServeHTTP(w, r)
-		case BrowserServiceReadDownloadProcedure:
-			browserServiceReadDownloadHandler.ServeHTTP(w, r)
+		case BrowserServiceGetDownloadProcedure:
+			browserServiceGetDownloadHandler.ServeHTTP(w, r)
 		case BrowserServiceRelayActionProcedure:
 			browserServiceRelayActionHandler.ServeHTTP(w, r)
-		case BrowserServiceListRelayedProcedure:
-			browserServiceListRelayedHandler.ServeHTTP(w, r)
+		case BrowserServiceListRelayedContextsProcedure:
+			browserServiceListRelayedContextsHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -1136,14 +1136,14 @@ func (UnimplementedBrowserServiceHandler) ListDownloads(context.Context, *v1.Lis
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.BrowserService.ListDownloads is not implemented"))
 }
 
-func (UnimplementedBrowserServiceHandler) ReadDownload(context.Context, *v1.ReadDownloadRequest) (*v1.ReadDownloadResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.BrowserService.ReadDownload is not implemented"))
+func (UnimplementedBrowserServiceHandler) GetDownload(context.Context, *v1.GetDownloadRequest) (*v1.GetDownloadResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.BrowserService.GetDownload is not implemented"))
 }
 
 func (UnimplementedBrowserServiceHandler) RelayAction(context.Context, *v1.RelayActionRequest) (*v1.RelayActionResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.BrowserService.RelayAction is not implemented"))
 }
 
-func (UnimplementedBrowserServiceHandler) ListRelayed(context.Context, *v1.ListRelayedRequest) (*v1.ListRelayedResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.BrowserService.ListRelayed is not implemented"))
+func (UnimplementedBrowserServiceHandler) ListRelayedContexts(context.Context, *v1.ListRelayedContextsRequest) (*v1.ListRelayedContextsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.BrowserService.ListRelayedContexts is not implemented"))
 }

@@ -41,9 +41,9 @@ const (
 	MemoryServiceSearchMemoryProcedure = "/palyra.v1.MemoryService/SearchMemory"
 	// MemoryServiceGetMemoryProcedure is the fully-qualified name of the MemoryService's GetMemory RPC.
 	MemoryServiceGetMemoryProcedure = "/palyra.v1.MemoryService/GetMemory"
-	// MemoryServiceListMemoryProcedure is the fully-qualified name of the MemoryService's ListMemory
-	// RPC.
-	MemoryServiceListMemoryProcedure = "/palyra.v1.MemoryService/ListMemory"
+	// MemoryServiceListMemoriesProcedure is the fully-qualified name of the MemoryService's
+	// ListMemories RPC.
+	MemoryServiceListMemoriesProcedure = "/palyra.v1.MemoryService/ListMemories"
 	// MemoryServiceUpdateMemoryProcedure is the fully-qualified name of the MemoryService's
 	// UpdateMemory RPC.
 	MemoryServiceUpdateMemoryProcedure = "/palyra.v1.MemoryService/UpdateMemory"
@@ -70,7 +70,7 @@ type MemoryServiceClient interface {
 	// Returns an item.
 	GetMemory(context.Context, *v1.GetMemoryRequest) (*v1.GetMemoryResponse, error)
 	// Lists items, oldest first.
-	ListMemory(context.Context, *v1.ListMemoryRequest) (*v1.ListMemoryResponse, error)
+	ListMemories(context.Context, *v1.ListMemoriesRequest) (*v1.ListMemoriesResponse, error)
 	// Changes an item.
 	UpdateMemory(context.Context, *v1.UpdateMemoryRequest) (*v1.UpdateMemoryResponse, error)
 	// Removes an item for good.
@@ -112,10 +112,10 @@ func NewMemoryServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(memoryServiceMethods.ByName("GetMemory")),
 			connect.WithClientOptions(opts...),
 		),
-		listMemory: connect.NewClient[v1.ListMemoryRequest, v1.ListMemoryResponse](
+		listMemories: connect.NewClient[v1.ListMemoriesRequest, v1.ListMemoriesResponse](
 			httpClient,
-			baseURL+MemoryServiceListMemoryProcedure,
-			connect.WithSchema(memoryServiceMethods.ByName("ListMemory")),
+			baseURL+MemoryServiceListMemoriesProcedure,
+			connect.WithSchema(memoryServiceMethods.ByName("ListMemories")),
 			connect.WithClientOptions(opts...),
 		),
 		updateMemory: connect.NewClient[v1.UpdateMemoryRequest, v1.UpdateMemoryResponse](
@@ -156,7 +156,7 @@ type memoryServiceClient struct {
 	ingestMemory  *connect.Client[v1.IngestMemoryRequest, v1.IngestMemoryResponse]
 	searchMemory  *connect.Client[v1.SearchMemoryRequest, v1.SearchMemoryResponse]
 	getMemory     *connect.Client[v1.GetMemoryRequest, v1.GetMemoryResponse]
-	listMemory    *connect.Client[v1.ListMemoryRequest, v1.ListMemoryResponse]
+	listMemories  *connect.Client[v1.ListMemoriesRequest, v1.ListMemoriesResponse]
 	updateMemory  *connect.Client[v1.UpdateMemoryRequest, v1.UpdateMemoryResponse]
 	deleteMemory  *connect.Client[v1.DeleteMemoryRequest, v1.DeleteMemoryResponse]
 	purgeMemory   *connect.Client[v1.PurgeMemoryRequest, v1.PurgeMemoryResponse]
@@ -191,9 +191,9 @@ func (c *memoryServiceClient) GetMemory(ctx context.Context, req *v1.GetMemoryRe
 	return nil, err
 }
 
-// ListMemory calls palyra.v1.MemoryService.ListMemory.
-func (c *memoryServiceClient) ListMemory(ctx context.Context, req *v1.ListMemoryRequest) (*v1.ListMemoryResponse, error) {
-	response, err := c.listMemory.CallUnary(ctx, connect.NewRequest(req))
+// ListMemories calls palyra.v1.MemoryService.ListMemories.
+func (c *memoryServiceClient) ListMemories(ctx context.Context, req *v1.ListMemoriesRequest) (*v1.ListMemoriesResponse, error) {
+	response, err := c.listMemories.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -246,7 +246,7 @@ type MemoryServiceHandler interface {
 	// Returns an item.
 	GetMemory(context.Context, *v1.GetMemoryRequest) (*v1.GetMemoryResponse, error)
 	// Lists items, oldest first.
-	ListMemory(context.Context, *v1.ListMemoryRequest) (*v1.ListMemoryResponse, error)
+	ListMemories(context.Context, *v1.ListMemoriesRequest) (*v1.ListMemoriesResponse, error)
 	// Changes an item.
 	UpdateMemory(context.Context, *v1.UpdateMemoryRequest) (*v1.UpdateMemoryResponse, error)
 	// Removes an item for good.
@@ -284,10 +284,10 @@ func NewMemoryServiceHandler(svc MemoryServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(memoryServiceMethods.ByName("GetMemory")),
 		connect.WithHandlerOptions(opts...),
 	)
-	memoryServiceListMemoryHandler := connect.NewUnaryHandlerSimple(
-		MemoryServiceListMemoryProcedure,
-		svc.ListMemory,
-		connect.WithSchema(memoryServiceMethods.ByName("ListMemory")),
+	memoryServiceListMemoriesHandler := connect.NewUnaryHandlerSimple(
+		MemoryServiceListMemoriesProcedure,
+		svc.ListMemories,
+		connect.WithSchema(memoryServiceMethods.ByName("ListMemories")),
 		connect.WithHandlerOptions(opts...),
 	)
 	memoryServiceUpdateMemoryHandler := connect.NewUnaryHandlerSimple(
@@ -328,8 +328,8 @@ func NewMemoryServiceHandler(svc MemoryServiceHandler, opts ...connect.HandlerOp
 			memoryServiceSearchMemoryHandler.ServeHTTP(w, r)
 		case MemoryServiceGetMemoryProcedure:
 			memoryServiceGetMemoryHandler.ServeHTTP(w, r)
-		case MemoryServiceListMemoryProcedure:
-			memoryServiceListMemoryHandler.ServeHTTP(w, r)
+		case MemoryServiceListMemoriesProcedure:
+			memoryServiceListMemoriesHandler.ServeHTTP(w, r)
 		case MemoryServiceUpdateMemoryProcedure:
 			memoryServiceUpdateMemoryHandler.ServeHTTP(w, r)
 		case MemoryServiceDeleteMemoryProcedure:
@@ -361,8 +361,8 @@ func (UnimplementedMemoryServiceHandler) GetMemory(context.Context, *v1.GetMemor
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.MemoryService.GetMemory is not implemented"))
 }
 
-func (UnimplementedMemoryServiceHandler) ListMemory(context.Context, *v1.ListMemoryRequest) (*v1.ListMemoryResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.MemoryService.ListMemory is not implemented"))
+func (UnimplementedMemoryServiceHandler) ListMemories(context.Context, *v1.ListMemoriesRequest) (*v1.ListMemoriesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.MemoryService.ListMemories is not implemented"))
 }
 
 func (UnimplementedMemoryServiceHandler) UpdateMemory(context.Context, *v1.UpdateMemoryRequest) (*v1.UpdateMemoryResponse, error) {
