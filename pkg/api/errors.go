@@ -24,6 +24,7 @@ func (s *Server) coded(ctx context.Context, spec connect.Spec, err error) error 
 	if already, ok := errors.AsType[*connect.Error](err); ok {
 		return already
 	}
+	err = fault.OfDisk(store.Explain(err))
 	message := text.Valid(s.Redactor.String(err.Error()))
 	result := connect.NewError(codeOf(err), errors.New(message))
 	if problem := modelProblem(err); problem != nil {

@@ -18,6 +18,7 @@ import (
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/build"
+	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/home"
 )
 
@@ -159,7 +160,7 @@ func (l *local) start(ctx context.Context) error {
 		return false, err
 	})
 	if _, explained := errors.AsType[*StartError](err); err != nil && !explained && ctx.Err() == nil {
-		return &StartError{Reason: err.Error()}
+		return &StartError{Reason: fault.OfDisk(err).Error()}
 	}
 	return err
 }
@@ -170,6 +171,11 @@ func (l *local) failure(exit *exec.ExitError) error {
 	said, _ := os.ReadFile(l.stderrFile())
 	const usageExit = 2
 	reason := strings.TrimSpace(strings.TrimPrefix(string(said[:min(len(said), 4<<10)]), "palyra: "))
+	if reason == "" { // it could not even say why, as on a full disk
+		if err := os.WriteFile(l.stderrFile(), []byte("\n"), 0o600); err != nil {
+			reason = fault.OfDisk(err).Error()
+		}
+	}
 	return &StartError{Reason: cmp.Or(reason, exit.Error()), BadConfig: exit.ExitCode() == usageExit}
 }
 

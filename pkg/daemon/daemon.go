@@ -129,6 +129,9 @@ func (d *daemon) open(ctx context.Context, o Options) error {
 		}
 	}
 	d.openLog(o.Console)
+	if err := CheckDatabase(d.home); err != nil {
+		return err
+	}
 	if d.db, err = store.Open(ctx, d.home.Database()); err != nil {
 		return err
 	}

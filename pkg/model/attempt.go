@@ -96,7 +96,9 @@ func (a *attempt) read(ctx context.Context, body io.Reader) (failure *Error) {
 	d, dec := &a.draft, a.protocol.decoder(a.prompt, &a.draft)
 	patience := a.vendor.ProgressTimeout.Or(DefaultProgressTimeout)
 	_, isChat := a.protocol.(chat)
+	silent := true
 	err := readEvents(body, func(name, data string) bool {
+		silent = false
 		before, last := d.size, false
 		switch {
 		case name == "error":
@@ -130,7 +132,10 @@ func (a *attempt) read(ctx context.Context, body io.Reader) (failure *Error) {
 	case err != nil && !d.ended:
 		return a.broken(ctx, err)
 	}
-	return dec.finish()
+	if failure = dec.finish(); failure != nil && silent {
+		return transient("%s sent no event of a model's stream", a.base.Host).advise("Check the base URL, and any proxy on the way")
+	}
+	return failure
 }
 
 // broken explains a failed connection, by the deadline that closed it if one did.

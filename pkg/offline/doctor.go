@@ -20,7 +20,6 @@ import (
 	"github.com/palyra/palyra/pkg/output"
 	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/store"
-	"github.com/palyra/palyra/pkg/workspace"
 )
 
 func doctorCommand() *ucli.Command {
@@ -47,7 +46,10 @@ type examination struct {
 	home     home.Home
 	settings func() *config.Config
 	client   *client.Client
-	running  bool
+
+	// Each of these is set by one check, for those after it.
+	running, full, unreadable bool
+	db                        *store.DB // nil if there is none, or it does not open
 }
 
 func doctor(ctx context.Context, h home.Home, _ ucli.Args, p *output.Printer) error {
@@ -57,10 +59,13 @@ func doctor(ctx context.Context, h home.Home, _ ucli.Args, p *output.Printer) er
 	}
 	e := &examination{home: h, client: c, settings: func() *config.Config { return new(config.Config) }}
 	var all []finding
-	for _, check := range []func(context.Context) finding{e.folder, e.config, e.daemon, e.database, e.model, e.sandbox, e.checkpoints, e.browser} {
+	for _, check := range []func(context.Context) finding{e.folder, e.config, e.disk, e.daemon, e.database, e.vault, e.model, e.sandbox, e.checkpoints, e.browser} {
 		if f := check(ctx); f.Check != "" {
 			all = append(all, f)
 		}
+	}
+	if e.db != nil {
+		_ = e.db.Close()
 	}
 	err = output.Value(p, all, func(out *output.Stream) {
 		indent := "\n" + strings.Repeat(" ", 22)
@@ -73,18 +78,6 @@ func doctor(ctx context.Context, h home.Home, _ ucli.Args, p *output.Printer) er
 		return errors.New("something needs mending; see above")
 	}
 	return err
-}
-
-func (e *examination) folder(context.Context) finding {
-	err := e.home.Create()
-	if err == nil {
-		err = os.WriteFile(e.home.Path("doctor.tmp"), make([]byte, 1<<16), 0o600)
-		_ = os.Remove(e.home.Path("doctor.tmp"))
-	}
-	if err != nil {
-		return finding{"home", broken, err.Error(), "Make it writable, free some space on its disk, or set PALYRA_HOME to another folder."}
-	}
-	return finding{"home", ok, strings.Join(slices.Compact([]string{e.home.Config, e.home.State}), " and "), ""}
 }
 
 func (e *examination) config(context.Context) finding {
@@ -106,22 +99,6 @@ func (e *examination) daemon(ctx context.Context) finding {
 	}
 	e.running = true
 	return finding{"daemon", ok, fmt.Sprintf("%s at %s (pid %d)", health.Version, health.Url, health.Pid), ""}
-}
-
-func (e *examination) database(ctx context.Context) finding {
-	info, err := os.Stat(e.home.Database())
-	if errors.Is(err, os.ErrNotExist) {
-		return finding{"database", ok, "not made yet", ""}
-	}
-	db, err := store.OpenReadOnly(ctx, e.home.Database())
-	if err != nil {
-		return finding{"database", broken, err.Error(), ""}
-	}
-	defer db.Close()
-	if verdict, err := store.Column[string](db.QueryRow(ctx, "PRAGMA quick_check(1)")); verdict != "ok" {
-		return finding{"database", broken, fmt.Sprint(verdict, err), "Stop the daemon, and restore " + e.home.Database() + " from a backup."}
-	}
-	return finding{"database", ok, "sound, " + output.Bytes(info.Size()), ""}
 }
 
 func (e *examination) model(ctx context.Context) finding {
@@ -151,28 +128,4 @@ func (e *examination) sandbox(context.Context) finding {
 	default:
 		return finding{"sandbox", warning, strings.Join(append([]string{"basic: " + status.Reason}, status.Gaps...), "\n"), "See `palyra docs sandbox`."}
 	}
-}
-
-func (e *examination) checkpoints(ctx context.Context) finding {
-	if _, err := os.Stat(e.home.Database()); err != nil {
-		return finding{"checkpoints", ok, "none yet", ""}
-	}
-	db, err := store.OpenReadOnly(ctx, e.home.Database())
-	if err != nil {
-		return finding{"checkpoints", warning, "unknown until the database is mended", ""}
-	}
-	defer db.Close()
-	files := workspace.New(workspace.Config{DB: db, Dir: e.home.Path("checkpoints"), Settings: func() config.Checkpoints { return e.settings().Checkpoints }})
-	defer files.Close()
-	usage, err := files.Usage(ctx)
-	if err != nil {
-		return finding{"checkpoints", warning, err.Error(), ""}
-	}
-	detail := fmt.Sprintf("%d, in %s of a quota of %s", usage.Checkpoints, output.Bytes(usage.Bytes), output.Bytes(usage.Quota))
-	if dir, err := os.Getwd(); err == nil {
-		if err := files.Covers([]string{sandbox.Resolve(dir)}); err != nil {
-			return finding{"checkpoints", warning, detail + "\nIn this folder, " + err.Error(), "See `palyra docs checkpoints`."}
-		}
-	}
-	return finding{"checkpoints", ok, detail, ""}
 }

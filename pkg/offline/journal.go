@@ -2,16 +2,13 @@ package offline
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 
 	ucli "github.com/urfave/cli/v3"
 
 	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/journal"
 	"github.com/palyra/palyra/pkg/output"
-	"github.com/palyra/palyra/pkg/store"
 )
 
 func journalCommand() *ucli.Command {
@@ -22,17 +19,17 @@ func journalCommand() *ucli.Command {
 
 func verifyJournal(ctx context.Context, h home.Home, _ ucli.Args, p *output.Printer) error {
 	report := journal.Report{Breaks: []journal.Break{}}
-	if _, err := os.Stat(h.Database()); !errors.Is(err, os.ErrNotExist) {
-		db, err := store.OpenReadOnly(ctx, h.Database())
-		if err != nil {
-			return err
-		}
+	db, err := openDatabase(ctx, h)
+	if err != nil {
+		return err
+	}
+	if db != nil {
 		defer db.Close()
 		if report, err = journal.New(db).Verify(ctx); err != nil {
 			return err
 		}
 	}
-	err := output.Value(p, report, func(out *output.Stream) {
+	err = output.Value(p, report, func(out *output.Stream) {
 		for _, b := range report.Breaks {
 			out.Linef(output.Red, "%s", b)
 		}

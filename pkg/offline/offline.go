@@ -10,8 +10,10 @@ import (
 
 	"github.com/palyra/palyra/pkg/cli"
 	"github.com/palyra/palyra/pkg/daemon"
+	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/output"
+	"github.com/palyra/palyra/pkg/store"
 )
 
 // Host returns what the CLI needs of this package.
@@ -28,8 +30,11 @@ func runDaemon(ctx context.Context, autoStarted bool) error {
 	if !autoStarted {
 		o.Console = os.Stderr
 	}
-	return daemon.Run(ctx, o)
+	return explain(daemon.Run(ctx, o))
 }
+
+// explain adds the next step to a failure of the disk or the database.
+func explain(err error) error { return fault.OfDisk(store.Explain(err)) }
 
 // inHome is cli.Local for a command that works on the home's files.
 func inHome(least, most int, run func(context.Context, home.Home, ucli.Args, *output.Printer) error) ucli.ActionFunc {
@@ -38,6 +43,6 @@ func inHome(least, most int, run func(context.Context, home.Home, ucli.Args, *ou
 		if err != nil {
 			return err
 		}
-		return run(ctx, h, cmd.Args(), p)
+		return explain(run(ctx, h, cmd.Args(), p))
 	})
 }

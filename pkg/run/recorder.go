@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
@@ -27,7 +28,8 @@ type recorder struct {
 	m            *Manager
 	session, run ids.ID
 
-	commits sync.Mutex // held throughout a commit, which keeps them in order
+	commits sync.Mutex  // held throughout a commit, which keeps them in order
+	refused atomic.Bool // the database has refused what was queued
 
 	mu      sync.Mutex // guards the rest
 	entries []*v1.JournalEvent
@@ -170,13 +172,15 @@ func (r *recorder) commit(d store.Durability, last func(*store.Tx) error) error 
 		}
 		return last(tx)
 	})
-	if err == nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.keep(entries...)
-		r.entries, r.updates = r.entries[len(entries):], r.updates[len(updates):]
+	if err != nil {
+		r.refused.CompareAndSwap(false, last == nil)
+		return err
 	}
-	return err
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.keep(entries...)
+	r.entries, r.updates = r.entries[len(entries):], r.updates[len(updates):]
+	return nil
 }
 
 func (r *recorder) keep(entries ...*v1.JournalEvent) {

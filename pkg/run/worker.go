@@ -6,18 +6,13 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync/atomic"
-	"time"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/gate"
 	"github.com/palyra/palyra/pkg/history"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/store"
 )
-
-// retryInterval is the wait between tries at recording a run's end while the database fails.
-const retryInterval = time.Second
 
 // worker drives one run until it ends, parks or the daemon stops.
 type worker struct {
@@ -39,7 +34,11 @@ func (w *worker) work(ctx context.Context) {
 	}
 	w.record = &recorder{m: w.m, session: w.row.session(), run: w.id}
 	defer w.record.close()
-	outcome := w.drive(ctx)
+	outcome := store.Explain(w.drive(ctx))
+	if w.outlast(outcome) && ctx.Err() == nil {
+		w.m.launch(w.id)
+		return
+	}
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(outcome, finished) {
 		outcome = cause
 	}
@@ -77,24 +76,6 @@ func (w *worker) drive(ctx context.Context) (outcome error) {
 		return err
 	}
 	return l.run(ctx)
-}
-
-// persist tries a step until the database lets it through. Meanwhile watchers
-// are told why nothing happens.
-func (w *worker) persist(step func() error) bool {
-	for {
-		err := step()
-		if err == nil {
-			return true
-		}
-		if w.m.isStopping() || errors.Is(err, fault.ErrNotFound) {
-			return false
-		}
-		if w.row != nil {
-			w.m.Journal.Interrupt(w.row.session(), err)
-		}
-		time.Sleep(retryInterval)
-	}
 }
 
 // refresh commits what is queued, and brings the view up to date with it.

@@ -3,11 +3,9 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
@@ -18,17 +16,26 @@ func (db *DB) Check(ctx context.Context) error {
 		return db.explain(err)
 	}
 	lines := strings.Split(verdict, "\n") // the first may only name the schema
-	return fmt.Errorf("%w: %s (%s)", ErrUnavailable, fmt.Sprintf(damaged, db.path), lines[min(1, len(lines)-1)])
+	return Damaged(db.path, errors.New(lines[min(1, len(lines)-1)]))
+}
+
+// CheckWritable takes the lock that a write needs, and lets it go.
+func (db *DB) CheckWritable(ctx context.Context) error {
+	pool, err := connect(db.path, "mode=rw")
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	_, err = pool.ExecContext(ctx, "BEGIN IMMEDIATE; ROLLBACK")
+	return db.explain(err)
 }
 
 // Backup writes a consistent copy of the database to a new file. Writes go on meanwhile.
 func (db *DB) Backup(ctx context.Context, path string) error {
 	_, err := db.read.ExecContext(ctx, "VACUUM INTO ?", path)
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch e.Code() & 0xff {
-		case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN: // the copy's fault, as nothing else is written
-			return &os.PathError{Op: "copy the database to", Path: path, Err: err}
-		}
+	switch primaryCode(err) {
+	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN: // the copy's fault, as nothing else is written
+		return &os.PathError{Op: "copy the database to", Path: path, Err: err}
 	}
 	return db.explain(err)
 }

@@ -19,13 +19,12 @@ import (
 
 const (
 	readers       = 4
-	busyTimeoutMS = 5000
+	busyTimeoutMS = 3000
+	// Once a lock has outlasted that, writes wait only this long, or each in the queue would add its own wait.
+	busyAgainMS = 100
 	// Queries are constants, with few variants; the bound is for one that is not.
 	maxCachedStatements = 512
 )
-
-// ErrUnavailable wraps failures of the disk or the file, as against the query.
-var ErrUnavailable = errors.New("the database is unavailable")
 
 // DB is an open database.
 type DB struct {
@@ -178,32 +177,6 @@ func (r Row) Scan(dest ...any) error {
 func IsConflict(err error) bool {
 	e, ok := errors.AsType[*sqlite.Error](err)
 	return ok && (e.Code() == sqlite3.SQLITE_CONSTRAINT_UNIQUE || e.Code() == sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY)
-}
-
-const damaged = "%s is damaged; stop the daemon and run `palyra backup restore FILE`, or move it and its -wal file away to start afresh"
-
-// explain adds the next step to a failure of the disk or the file.
-func (db *DB) explain(err error) error {
-	e, ok := errors.AsType[*sqlite.Error](err)
-	if !ok || errors.Is(err, ErrUnavailable) {
-		return err
-	}
-	var next string
-	switch e.Code() & 0xff {
-	case sqlite3.SQLITE_FULL:
-		next = "the disk that holds %s is full; free some space"
-	case sqlite3.SQLITE_IOERR:
-		next = "%s cannot be written; check that its disk has space and is healthy"
-	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
-		next = "%s cannot be opened for writing; check the permissions of it and its folder"
-	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
-		next = "another program has locked %s; close it"
-	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		next = damaged
-	default:
-		return err
-	}
-	return fmt.Errorf("%w: %s (%w)", ErrUnavailable, fmt.Sprintf(next, db.path), err)
 }
 
 // statements keeps queries prepared, since parsing costs more than running most.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // maxBatch bounds how long the first write of a group waits for the others.
@@ -126,6 +128,7 @@ type writer struct {
 	statements statements
 	durability Durability
 	observe    func(Durability, time.Duration, error) // may be nil
+	lockedOut  bool                                   // the last commit met another program's lock
 	jobs       chan *job
 	stop       chan struct{}
 	stopped    chan struct{}
@@ -189,6 +192,7 @@ func (w *writer) serve(j *job) {
 		if w.observe != nil {
 			w.observe(w.durability, time.Since(began), err)
 		}
+		w.setLockedOut(primaryCode(err) == sqlite3.SQLITE_BUSY)
 		w.finish(batch, err)
 	}
 	if j != nil {
@@ -268,6 +272,17 @@ func (w *writer) setDurability(d Durability) error {
 	}
 	w.durability = d
 	return nil
+}
+
+func (w *writer) setLockedOut(locked bool) {
+	if locked == w.lockedOut {
+		return
+	}
+	wait := busyTimeoutMS
+	if w.lockedOut = locked; locked {
+		wait = busyAgainMS
+	}
+	_, _ = w.conn.ExecContext(context.Background(), fmt.Sprintf("PRAGMA busy_timeout=%d", wait)) // it touches no file
 }
 
 func (w *writer) exec(query string) error {

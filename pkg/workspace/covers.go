@@ -52,13 +52,19 @@ func (s *Store) Covers(roots []string) error {
 			return r.err
 		}
 	}
-	free, err := s.blobs.free()
+	free, floor, err := s.Room()
 	if err != nil {
 		return notCovered("%v", err)
-	} else if free < l.minFree {
-		return notCovered("the disk has %s free, under checkpoints.min_free_space (%s); free some space", size(free), size(l.minFree))
+	} else if free < floor {
+		return notCovered("the disk has %s free, under checkpoints.min_free_space (%s); free some space", size(free), size(floor))
 	}
 	return nil
+}
+
+// Room returns the free space of the checkpoints' disk, and how much of it they leave alone.
+func (s *Store) Room() (free, floor int64, err error) {
+	free, err = s.blobs.free()
+	return free, s.limits().minFree, err
 }
 
 func (s *Store) refuse(root string, err error) error {
