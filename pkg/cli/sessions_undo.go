@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"connectrpc.com/connect"
 	"github.com/urfave/cli/v3"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/output"
 )
 
@@ -194,12 +197,20 @@ func (c *call) rollback(ctx context.Context, checkpoint string) error {
 	if err != nil {
 		return err
 	}
-	for _, change := range res.Changes {
-		if change.Kind >= v1.ChangeKind_CHANGE_KIND_CONFLICT {
-			c.p.Err.Linef(output.Yellow, "Left alone: %s (%s)", change.Path, change.Note)
-		}
+	for _, change := range leftAlone(res) {
+		c.p.Err.Linef(output.Yellow, "Left alone: %s (%s)", change.Path, change.Note)
 	}
-	return c.p.Done(res, "Rolled back. To undo that: palyra sessions rollback %s --to %s", plan.Checkpoint.SessionId.GetUlid(), res.Undo.Id.GetUlid())
+	again := "palyra sessions rollback " + plan.Checkpoint.SessionId.GetUlid() + " --to "
+	failed := len(leftAlone(res)) - len(leftAlone(plan))
+	if failed <= 0 {
+		return c.p.Done(res, "Rolled back. To undo that: %s%s", again, res.Undo.Id.GetUlid())
+	}
+	return cmp.Or(c.p.Done(res, "Rolled back in part. To undo that: %s%s", again, res.Undo.Id.GetUlid()),
+		fault.State("%d of the files could not be restored; mend the cause, then run `%s%s --files-only`", failed, again, req.Checkpoint))
+}
+
+func leftAlone(r *v1.RollbackResponse) []*v1.FileChange {
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(c *v1.FileChange) bool { return c.Kind < v1.ChangeKind_CHANGE_KIND_CONFLICT })
 }
 
 func showPlan(to *output.Stream, plan *v1.RollbackResponse) {

@@ -115,19 +115,20 @@ func TestAFullWorkspaceDiskSpoilsNoFileAndNoBackup(t *testing.T) {
 	h.OK(edit...)
 	t.Log(lastResult(server))
 	contains(t, "what the model was told", lastResult(server), "no space left")
-	refused(t, h, []string{"backup", "create", "."}, "no backup was made", "with room for it")
+	refused(t, h, []string{"backup", "create", "."}, "palyra: no backup was made", "with room for it")
 	intact("the old text\n")
 	free()
 	h.OK(edit...)
 	fill()
-	r := h.Run("sessions", "rollback", "k", "--yes", "--files-only")
+	r := h.Run("sessions", "rollback", "k", "--yes")
 	t.Log(r)
 	if contains(t, "the rollback", r.Stdout+r.Stderr, "no space left"); r.Code != 1 {
 		t.Errorf("the rollback: %v", r)
 	}
 	intact("the new text\n")
 	free()
-	h.OK("sessions", "rollback", "k", "--yes", "--files-only")
+	_, advice, _ := strings.Cut(r.Stderr, "`palyra ")
+	h.OK(append(strings.Fields(strings.TrimRight(advice, "`\n")), "--yes")...)
 	intact("the old text\n")
 }
 

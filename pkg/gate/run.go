@@ -45,6 +45,9 @@ func (g *Gate) run(ctx context.Context, s *Scope, a *admitted) error {
 	defer stop()
 	if err := a.sync(warm, s.Record); err != nil {
 		finish()
+		if a.Start == nil { // its start is queued, and alone would leave its outcome unknown
+			s.Record.Add(g.failure(a.call, "The call was not run: "+err.Error()))
+		}
 		return err
 	}
 

@@ -35,7 +35,7 @@ func (db *DB) Backup(ctx context.Context, path string) error {
 	_, err := db.read.ExecContext(ctx, "VACUUM INTO ?", path)
 	switch primaryCode(err) {
 	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN: // the copy's fault, as nothing else is written
-		return &os.PathError{Op: "copy the database to", Path: path, Err: err}
+		return &os.PathError{Op: "copy the database to", Path: path, Err: errors.New(err.Error())} // nothing for Explain to find
 	}
 	return db.explain(err)
 }
