@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -75,9 +74,8 @@ func (r *Runner) hooksFor(event string) []config.Hook {
 // Veto asks the hooks about a call, in order, and returns why one refuses it,
 // or "". A hook that cannot answer refuses.
 func (r *Runner) Veto(ctx context.Context, env *tool.Env, call *v1.ToolProposal) string {
-	matches := func(pattern string) bool { ok, _ := path.Match(pattern, call.GetTool()); return ok }
 	for _, h := range r.hooksFor(config.BeforeTool) {
-		if len(h.Tools) > 0 && !slices.ContainsFunc(h.Tools, matches) {
+		if !tool.Selects(h.Tools, call.GetTool()) {
 			continue
 		}
 		if result := r.run(ctx, h, toolEvent(env, call)); result.GetError() != "" {

@@ -42,6 +42,7 @@ func TestVeto(t *testing.T) {
 	for _, c := range []struct{ command, tools, want string }{
 		{"true", "*", ""},
 		{"false", "*_file", ""},
+		{"false", "Shell", "said no"},
 		{`grep -q '"tool":"shell"' && echo not today >&2 && exit 2`, "shell", "(exit status 2): not today"},
 		{"./missing", "*", "exit status 127"},
 		{`echo "[$OPENAI_API_KEY] $TOPIC $PALYRA_EVENT $PALYRA_SUMMARY"; false`, "*", "[] news before_tool Tool call: $(touch x)"},

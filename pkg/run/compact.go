@@ -21,7 +21,7 @@ import (
 )
 
 // summarizer returns compact.Options.Ask for a route: it checks the budget
-// before each call and pays after. A replay file has no summaries in it.
+// before each attempt and pays after. A replay file has no summaries in it.
 func (m *Manager) summarizer(route *model.Route, check func() error, pay func(model.Usage) error) func(context.Context, model.Request) (string, error) {
 	if route == nil || strings.HasPrefix(route.Name(), "replay/") {
 		return nil
@@ -30,8 +30,22 @@ func (m *Manager) summarizer(route *model.Route, check func() error, pay func(mo
 		if err := check(); err != nil {
 			return "", err
 		}
-		response, err := route.Generate(ctx, request, nil)
-		if err != nil {
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		payWasted := func(spent model.Usage) error {
+			if spent.Input+spent.Output == 0 {
+				return nil
+			}
+			return errors.Join(pay(spent), check())
+		}
+		response, err := route.Generate(ctx, request, func(e model.Event) {
+			if err := payWasted(e.Spent); err != nil {
+				stop(err)
+			}
+		})
+		if failure, ok := errors.AsType[*model.Error](err); ok {
+			return "", errors.Join(err, payWasted(failure.Spent))
+		} else if err != nil {
 			return "", err
 		}
 		return m.clean(history.Text(history.EncodeMessage(response.Message, response.Stop))), pay(response.Usage)
