@@ -9,6 +9,7 @@ import (
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/approval"
@@ -105,11 +106,14 @@ func (g *Gateway) watch(ctx context.Context, id ids.ID, after uint64, send func(
 	return cmp.Or(err, sendErr)
 }
 
-func (g *Gateway) ListRunEvents(ctx context.Context, req *v1.ListRunEventsRequest) (*v1.ListRunEventsResponse, error) {
-	wait := defaultPollWait
-	if req.Wait != nil {
-		wait = min(req.Wait.AsDuration(), MaxPollWait)
+func pollWait(asked *durationpb.Duration) time.Duration {
+	if asked == nil {
+		return defaultPollWait
 	}
+	return min(asked.AsDuration(), MaxPollWait)
+}
+
+func (g *Gateway) ListRunEvents(ctx context.Context, req *v1.ListRunEventsRequest) (*v1.ListRunEventsResponse, error) {
 	// The wait begins only once the stored events have been read.
 	waiting, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -125,7 +129,7 @@ func (g *Gateway) ListRunEvents(ctx context.Context, req *v1.ListRunEventsReques
 		return !full
 	}, func() bool {
 		if more = len(result.Events) > 0; !timed {
-			timed = timer.Reset(wait)
+			timed = timer.Reset(pollWait(req.Wait))
 		}
 		return !more
 	})

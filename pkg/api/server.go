@@ -12,6 +12,7 @@ import (
 	"math"
 	"net/http"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -128,11 +129,27 @@ func (s *Server) isOwners(secret string) bool {
 // authorize runs before a request's body is read.
 func (s *Server) authorize(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
 	caller, err := s.permit(ctx, header, spec.Procedure, rightFor(spec))
+	if err == nil {
+		err = checkSize(spec, header)
+	}
 	if err != nil {
 		s.count(spec, err)
 		return nil, err
 	}
 	return access.With(ctx, caller), nil
+}
+
+// checkSize refuses a single message that says it is too large. Any other is refused as it is read.
+func checkSize(spec connect.Spec, header http.Header) *connect.Error {
+	const envelope = 5
+	size, _ := strconv.Atoi(header.Get("Content-Length"))
+	if spec.StreamType != connect.StreamTypeUnary || strings.Contains(header.Get("Content-Type"), "grpc") {
+		size -= envelope
+	}
+	if size <= MaxRequestBytes || spec.StreamType&connect.StreamTypeClient != 0 {
+		return nil
+	}
+	return connect.NewError(connect.CodeResourceExhausted, fmt.Errorf("the request has more than %d bytes (api.MaxRequestBytes); put large files in the workspace", MaxRequestBytes))
 }
 
 // permit returns a request's caller, if they have the right that its path needs.

@@ -134,6 +134,7 @@ func TestHealthTellsTheStatesApart(t *testing.T) {
 func TestBadProfilesAreRefused(t *testing.T) {
 	f := setUp(t)
 	f.add(keyed("", "k"))
+	f.add(keyed(strings.Repeat("n", MaxNameBytes), "k"))
 	misspelt := keyed("x", "k")
 	misspelt.Provider = "opnai"
 	for want, p := range map[string]*v1.AuthProfile{

@@ -46,7 +46,7 @@ func TestALoginWaitsOnlySoLongForItsServerAndItsUser(t *testing.T) {
 		h := home.At(t.TempDir())
 		c := Config{DB: must(store.Open(t.Context(), h.Database())), Settings: func() *config.Config { return new(config.Config) }, Log: slog.New(slog.DiscardHandler)}
 		defer c.DB.Close()
-		c.Vault = vault.New(vault.Config{DB: c.DB, Home: h, Redactor: redact.New(), Settings: func() config.Vault { return config.Vault{Key: "file"} }, Getenv: func(string) string { return "" }})
+		c.Vault = vault.New(vault.Config{DB: c.DB, Home: h, Redactor: redact.New(), Settings: func() config.Vault { return config.Vault{KeySource: "file"} }, Getenv: func(string) string { return "" }})
 		s := New(c)
 		defer s.Close()
 		s.http.Transport = undecided{}
@@ -60,7 +60,7 @@ func TestALoginWaitsOnlySoLongForItsServerAndItsUser(t *testing.T) {
 			t.Errorf("after %v, a silent server gave %v", time.Since(began), err)
 		}
 		began = time.Now()
-		l := s.logins[ids.Of(must(start("/device")).Id)]
+		l := s.logins[ids.Of(must(start("/device")).LoginId)]
 		if <-l.done; !strings.Contains(fmt.Sprint(l.err), "LoginTimeout") || time.Since(began) != LoginTimeout {
 			t.Errorf("after %v, the login ended with %v", time.Since(began), l.err)
 		}

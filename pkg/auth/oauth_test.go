@@ -94,6 +94,7 @@ func TestDeviceLogin(t *testing.T) {
 	f.wantNew(s, token)
 }
 
+// Pitfall 28.
 func TestRefreshTokenIsNeverLost(t *testing.T) {
 	for name, mishap := range map[string]func(*fixture, *authtest.Server){
 		"the server is down": func(f *fixture, s *authtest.Server) {

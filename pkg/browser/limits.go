@@ -17,4 +17,6 @@ const (
 	DefaultHangTimeout = 10 * time.Second
 	// DefaultIdleTimeout is how long the daemon keeps a browserd that has no sessions, unless browser.idle_timeout says.
 	DefaultIdleTimeout = time.Minute
+	// MaxProfileBytes is the length of the longest name of a browser profile.
+	MaxProfileBytes = 64
 )

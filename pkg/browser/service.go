@@ -133,8 +133,8 @@ func (s *Service) Health(context.Context, *v1.BrowserServiceHealthRequest) (*v1.
 
 func (s *Service) CreateSession(ctx context.Context, req *v1.BrowserServiceCreateSessionRequest) (*v1.BrowserServiceCreateSessionResponse, error) {
 	profile := strings.ToLower(req.Profile)
-	if len(profile) > 64 || strings.Trim(profile, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
-		return nil, fault.Invalid("%.80q cannot name a profile; use up to 64 letters, digits, - and _", req.Profile)
+	if len(profile) > MaxProfileBytes || strings.Trim(profile, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		return nil, fault.Invalid("%.80q cannot name a profile; use up to %d (browser.MaxProfileBytes) letters, digits, - and _", req.Profile, MaxProfileBytes)
 	}
 	budget, err := budgetFor(s.Settings().Budget, req.Budget)
 	if err == nil {

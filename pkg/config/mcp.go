@@ -2,15 +2,13 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
 
 	"github.com/palyra/palyra/pkg/tomlfile"
 )
-
-// maxMCPName leaves most of a tool's 64 characters to the tool.
-const maxMCPName = 32
 
 // MCP is the [mcp] section.
 type MCP struct {
@@ -44,8 +42,8 @@ func (m MCP) check(p *problems) {
 // Check says what is wrong with a server. It repeats no value, which may be a secret.
 func (s MCPServer) Check(name string) error {
 	switch {
-	case !tomlfile.IsBare(name) || len(name) > maxMCPName:
-		return errors.New("a server's name is 1 to 32 letters, digits, - and _")
+	case !tomlfile.IsBare(name) || len(name) > MaxMCPNameBytes:
+		return fmt.Errorf("a server's name is 1 to %d (config.MaxMCPNameBytes) letters, digits, - and _", MaxMCPNameBytes)
 	case (strings.TrimSpace(s.Command) == "") == (s.URL == ""):
 		return errors.New("a server needs either a command or a url")
 	case s.URL == "" && len(s.Headers) > 0:

@@ -17,10 +17,7 @@ import (
 	"github.com/palyra/palyra/pkg/fault"
 )
 
-const (
-	defaultBackoff = 30 * time.Second
-	defaultTimeout = 30 * time.Minute
-)
+const defaultBackoff = 30 * time.Second
 
 // check fills in r's defaults, gives it the caller's rights, and refuses it if it could not work.
 func (s *Scheduler) check(ctx context.Context, r *v1.Routine) error {
@@ -32,7 +29,7 @@ func (s *Scheduler) check(ctx context.Context, r *v1.Routine) error {
 	r.Missed = cmp.Or(r.Missed, v1.MissedPolicy_MISSED_POLICY_CATCH_UP)
 	r.Overlap = cmp.Or(r.Overlap, v1.OverlapPolicy_OVERLAP_POLICY_FORBID)
 	r.RetryBackoff = cmp.Or(r.RetryBackoff, durationpb.New(defaultBackoff))
-	r.Timeout = cmp.Or(r.Timeout, durationpb.New(defaultTimeout))
+	r.Timeout = cmp.Or(r.Timeout, durationpb.New(DefaultTimeout))
 	if err := cmp.Or(checkLimits(r), checkValues(r)); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/access"
+	"github.com/palyra/palyra/pkg/cron/schedule"
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/store"
@@ -70,11 +71,11 @@ func TestAnInterruptedRunTimesOutButOneThatAsksDoesNot(t *testing.T) {
 	w.pass(time.Hour)
 	w.want("WAITING_APPROVAL SKIPPED")
 	w.lastRun().State = v1.RunState_RUN_STATE_PARKED
-	if next := w.pass(0); next.Sub(w.now) != defaultTimeout {
+	if next := w.pass(0); next.Sub(w.now) != DefaultTimeout {
 		t.Errorf("the next wake is at %s, want the timeout", next)
 	}
-	w.pass(defaultTimeout)
-	w.pass(time.Hour - defaultTimeout)
+	w.pass(DefaultTimeout)
+	w.pass(time.Hour - DefaultTimeout)
 	w.want("TIMED_OUT SKIPPED WAITING_APPROVAL")
 	clear(w.runs)
 	w.pass(0)
@@ -169,7 +170,12 @@ func TestLimits(t *testing.T) {
 	if kept := must(store.Column[int](w.cfg.DB.QueryRow(w.ctx, "SELECT count(*) FROM routine_runs"))); kept != MaxHistory {
 		t.Errorf("kept %d records, want %d", kept, MaxHistory)
 	}
-	w.exec(counter+"INSERT INTO routines SELECT i, 'owner', NULL, NULL, x'' FROM n", MaxRoutines-1)
+	w.exec(counter+"INSERT INTO routines SELECT i, 'owner', NULL, NULL, x'' FROM n", MaxRoutines-2)
+	must(w.Create(w.ctx, &v1.Routine{
+		Name: strings.Repeat("a", MaxNameBytes), Prompt: strings.Repeat("a", MaxPromptBytes), Retries: MaxRetries, RetryBackoff: durationpb.New(MaxBackoff),
+		Timeout: durationpb.New(MaxTimeout), Schedule: &v1.Schedule{Every: durationpb.New(schedule.MaxInterval)},
+	}))
+	must(schedule.Preview(&v1.Schedule{Every: durationpb.New(schedule.MinInterval)}, w.now, schedule.MaxPreview))
 	for want, r := range map[string]*v1.Routine{
 		"MaxPromptBytes": {Prompt: strings.Repeat("a", MaxPromptBytes)}, "MaxNameBytes": {Name: strings.Repeat("a", MaxNameBytes+1)},
 		"MaxRetries": {Retries: MaxRetries + 1}, "MaxTimeout": {Timeout: durationpb.New(MaxTimeout + 1)}, "MaxRoutines": {},

@@ -23,4 +23,6 @@ const (
 	MaxLateness = time.Minute
 	// MaxHistory is how many records of its slots a routine keeps. The oldest go first; their sessions stay.
 	MaxHistory = 10000
+	// DefaultTimeout is how long a routine's run may take, unless its --timeout says. Waiting for an approval does not end it.
+	DefaultTimeout = 30 * time.Minute
 )

@@ -91,7 +91,7 @@ func Run(ctx context.Context, o Options) error {
 	if err := d.wire(ctx, stop); err != nil {
 		return err
 	}
-	defer d.drain()
+	defer d.drain(d.runs.Drain)
 	if err := d.runs.Recover(ctx); err != nil {
 		return err
 	}
@@ -164,8 +164,9 @@ func (d *daemon) wire(ctx context.Context, stop func()) error {
 	return nil
 }
 
-func (d *daemon) drain() {
+// drain gives the runs their time to finish.
+func (d *daemon) drain(runs func(context.Context)) {
 	ctx, cancel := context.WithTimeout(context.Background(), d.settings.Get().Daemon.DrainTimeout.Or(DefaultDrainTimeout))
 	defer cancel()
-	d.runs.Drain(ctx)
+	runs(ctx)
 }

@@ -98,7 +98,7 @@ func (d *daemon) serve(ctx context.Context, l *listener) error {
 	case err = <-failed:
 	}
 	d.log.Info("stopping", "runs", d.runs.Active())
-	d.drain()
+	d.drain(d.runs.Drain)
 	d.home.Withdraw()
 	d.awaitRequests()
 	endRequests(fault.Busy("the daemon is stopping"))

@@ -98,6 +98,7 @@ func TestEditorSessionsAreOrdinarySessionsAndReplay(t *testing.T) {
 	contains(t, "a relative folder", again.ask("session/new", `{"cwd":"here","mcpServers":[]}`)().Raw, "-32602", "absolute")
 }
 
+// Pitfall 15.
 func TestEditorsQuestionIsAnsweredElsewhereOrAfterALoad(t *testing.T) {
 	t.Parallel()
 	h, _ := pt.WithModel(t, bridgeScript(nil))

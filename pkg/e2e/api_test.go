@@ -113,7 +113,6 @@ func TestWebPagesAndTyposAreRefused(t *testing.T) {
 	w.expect(400, "not an id", "GatewayService/GetRun", `{"runId":{"ulid":"../x"}}`)
 	w.expect(400, "absolute", "GatewayService/Run", `{"prompt":"x","workspace":"."}`)
 	w.expect(400, "page_token", "SessionService/ListSessions", `{"pageToken":"eA"}`)
-	w.expect(429, "33554432", "GatewayService/Run", `{"prompt":"`+strings.Repeat("x", 32<<20)+`"}`)
 }
 
 func TestCurlCanStartPollAndApprove(t *testing.T) {

@@ -85,6 +85,7 @@ func TestGrantsLastAsLongAsTheySay(t *testing.T) {
 	}
 }
 
+// Pitfall 15.
 func TestAnApprovalCoversOnlyWhatWasShown(t *testing.T) {
 	t.Parallel()
 	h, _ := pt.WithModel(t, modeltest.ByStep(pt.Call("write_file", "path", "link", "content", "new"), pt.Say("ok")))

@@ -118,6 +118,7 @@ func TestARelayTokenOnlyRelays(t *testing.T) {
 	contains(t, "what the model saw", h.OK("agent", "run", "look"), "untrusted", "my open page")
 }
 
+// Pitfall 18.
 func TestBrowserdRunsAloneWithItsOwnToken(t *testing.T) {
 	t.Parallel()
 	h := pt.New(t)

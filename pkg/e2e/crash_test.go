@@ -21,6 +21,7 @@ import (
 	"github.com/palyra/palyra/pkg/journal"
 	"github.com/palyra/palyra/pkg/model/modeltest"
 	pt "github.com/palyra/palyra/pkg/palyratest"
+	"github.com/palyra/palyra/pkg/run"
 	"github.com/palyra/palyra/pkg/store"
 )
 
@@ -160,7 +161,7 @@ func TestAfterARestartRunsParkForTheirKeyOrTheirAge(t *testing.T) {
 	db := must(store.Open(t.Context(), home.At(h.Dir).Database()))
 	must(0, db.Write(t.Context(), store.Synced, func(tx *store.Tx) error {
 		return journal.New(db).Append(tx, ids.Of(runs["old"].SessionId), &v1.JournalEvent{Event: &v1.RunStreamEvent{
-			RunId: runs["old"].Id, Time: timestamppb.New(time.Now().Add(-61 * time.Minute)), Event: &v1.RunStreamEvent_Log{Log: &v1.LogMessage{Text: "long ago"}},
+			RunId: runs["old"].Id, Time: timestamppb.New(time.Now().Add(-run.StaleAfter - time.Second)), Event: &v1.RunStreamEvent_Log{Log: &v1.LogMessage{Text: "long ago"}},
 		}})
 	}))
 	must(0, db.Close())

@@ -34,7 +34,7 @@ func TestCronNextNeedsNoDaemon(t *testing.T) {
 	}
 }
 
-// Pitfall 24.
+// Pitfalls 7, 24.
 func TestCronRoutineParksSurvivesAKillAndFiresOnce(t *testing.T) {
 	t.Parallel()
 	h, _ := palyratest.WithModel(t, modeltest.ByStep(palyratest.Call("write_file", "path", "report", "content", "ok"), palyratest.Say("written")))
@@ -53,6 +53,7 @@ func TestCronRoutineParksSurvivesAKillAndFiresOnce(t *testing.T) {
 	}
 }
 
+// Pitfall 7.
 func TestCronAgentSchedulesWithApprovalAndItsOwnRights(t *testing.T) {
 	t.Parallel()
 	h, _ := palyratest.WithModel(t, callsOnce("routine_add", `{"name":"r","prompt":"check","cron":"@yearly"}`))

@@ -32,6 +32,7 @@ func alter(t *testing.T, h *pt.Home, query string) {
 	}
 }
 
+// Pitfall 5.
 func TestTwentyClientsStartOneDaemon(t *testing.T) {
 	t.Parallel()
 	h, _ := pt.WithModel(t, echoing)

@@ -157,6 +157,7 @@ func serveMCPOverHTTP(t *testing.T, h *pt.Home) string {
 	return strings.TrimSpace(strings.TrimPrefix(must(stderr.ReadString('\n')), "Serving MCP at "))
 }
 
+// Pitfall 18.
 func TestMCPOverHTTPChecksTokenAndOrigin(t *testing.T) {
 	t.Parallel()
 	h := pt.New(t)

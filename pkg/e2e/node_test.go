@@ -84,6 +84,7 @@ func TestANodeRunsCallsUnderItsOwnRules(t *testing.T) {
 	}
 }
 
+// Pitfall 18.
 func TestTheNodeListenerAdmitsOnlyItsOwn(t *testing.T) {
 	t.Parallel()
 	h, other, box := pt.New(t), pt.New(t), pt.New(t)

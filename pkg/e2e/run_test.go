@@ -238,7 +238,7 @@ func TestARejectedItemIsLeftOutAndTheSessionGoesOn(t *testing.T) {
 	}
 }
 
-// Pitfall 26.
+// Pitfalls 7, 26.
 func TestLimitsStopARunWithExit5(t *testing.T) {
 	t.Parallel()
 	h, server := pt.WithModel(t, func(r modeltest.Request) modeltest.Turn {

@@ -342,6 +342,7 @@ func TestAgentsLiveInAFileThatPeopleEdit(t *testing.T) {
 	}
 }
 
+// Pitfall 26.
 func TestASubTaskSharesRightsBudgetUndoAndAbort(t *testing.T) {
 	t.Parallel()
 	h, server := pt.WithModel(t, func(r modeltest.Request) modeltest.Turn {

@@ -12,9 +12,6 @@ import (
 	"github.com/palyra/palyra/pkg/rootfs"
 )
 
-// maxFileBytes bounds one ignore file; a larger one is not applied.
-const maxFileBytes = 1 << 20
-
 // Rules is what is ignored in one folder: its own rules, then its parents'.
 // Nil ignores nothing. Paths are relative to the top folder, with slashes.
 type Rules struct {
@@ -42,7 +39,7 @@ func (r *Rules) Enter(dir *os.Root, rel string) *Rules {
 }
 
 func (r *Rules) read(dir *os.Root, name, rel string) *Rules {
-	data, _, err := rootfs.Read(dir, name, maxFileBytes)
+	data, _, err := rootfs.Read(dir, name, MaxFileBytes)
 	if err != nil {
 		return r
 	}
@@ -65,7 +62,7 @@ func (r *Rules) With(rel, text string) *Rules {
 
 func parse(line string) (r rule, ok bool) {
 	p := strings.TrimRight(line, " ")
-	if strings.HasSuffix(p, `\`) && p != line {
+	if backslashes := len(p) - len(strings.TrimRight(p, `\`)); backslashes%2 == 1 && p != line {
 		p += " "
 	}
 	if strings.HasPrefix(p, "#") {
@@ -83,7 +80,7 @@ func parse(line string) (r rule, ok bool) {
 		r.suffix, p = true, p[1:]
 	default:
 		// Unlike doublestar, git has no {a,b}, and its "a/**" leaves "a" itself out.
-		p = strings.NewReplacer(`\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(p)
+		p = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(p)
 		if strings.HasSuffix(p, "/**") {
 			p += "/*"
 		}

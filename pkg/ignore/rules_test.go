@@ -24,6 +24,8 @@ func TestRules(t *testing.T) {
 func FuzzAnEscapedNameMatchesOnlyItself(f *testing.F) {
 	f.Add("a{b,c} ", "ab ")
 	f.Add("#![x]*", "#!x")
+	f.Add(`\`, "0")
+	f.Add(`\{a}`, `\a`)
 	f.Fuzz(func(t *testing.T, name, other string) {
 		if name == "" || other == "" || strings.ContainsAny(name+"."+other, "/\r\n\ufeff\ufffd") {
 			return

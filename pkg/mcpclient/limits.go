@@ -24,4 +24,6 @@ const (
 	MaxReplyBytes = 16 << 20
 	// MaxAttached is the most MCP servers that an editor may give one session.
 	MaxAttached = 64
+	// MaxDescriptionBytes is how much of an MCP tool's description the model gets, from both its ends.
+	MaxDescriptionBytes = 4 << 10
 )

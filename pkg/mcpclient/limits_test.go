@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"errors"
 	"net/http"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -49,4 +50,16 @@ func TestACallEndsWithNothingConfigured(t *testing.T) {
 			t.Errorf("it took %v", time.Since(began))
 		}
 	})
+}
+
+func TestALongDescriptionIsCut(t *testing.T) {
+	t.Parallel()
+	for past := range 2 {
+		far := sdk.NewServer(&sdk.Implementation{Name: "remote"}, nil)
+		far.AddTool(&sdk.Tool{Name: "t", Description: strings.Repeat("x", MaxDescriptionBytes+past), InputSchema: map[string]string{"type": "object"}}, nil)
+		s := serve(t, sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return far }, nil), "")
+		if s.check(t.Context()); len(s.tools) != 1 || strings.Contains(s.tools[0].Description, "left out") != (past == 1) {
+			t.Errorf("%d past the limit: got %.100v", past, s.tools)
+		}
+	}
 }

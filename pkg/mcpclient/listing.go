@@ -15,8 +15,7 @@ import (
 
 const (
 	// nameBytes is the longest name that every provider takes.
-	nameBytes        = 64
-	descriptionBytes = 4 << 10
+	nameBytes = 64
 	// schemaDepth is the deepest nesting that every provider takes.
 	schemaDepth = 10
 )
@@ -71,7 +70,7 @@ func (s *server) describe(t *sdk.Tool) (remote, error) {
 	}
 	mask := s.pool.c.Redactor
 	return remote{
-		Name: t.Name, Description: text.Clip(text.Valid(mask.String(t.Description)), descriptionBytes), Schema: mask.JSON(schema),
+		Name: t.Name, Description: text.Clip(text.Valid(mask.String(t.Description)), MaxDescriptionBytes), Schema: mask.JSON(schema),
 		ReadOnly: t.Annotations != nil && t.Annotations.ReadOnlyHint, Plain: plainSchema(gjson.ParseBytes(schema), 0),
 	}, nil
 }

@@ -83,6 +83,7 @@ func TestOldestAndNewestHTTPServersWork(t *testing.T) {
 	wantAnswer(t, serve(t, sdk.NewStreamableHTTPHandler(newest, &sdk.StreamableHTTPOptions{Stateless: true}), ""), "{}", "pong")
 }
 
+// Pitfall 28.
 func TestFailingServerIsLeftAloneForLongerEachTime(t *testing.T) {
 	t.Parallel()
 	s := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }), "")
@@ -156,6 +157,7 @@ func TestLimitsOnWhatAServerOffers(t *testing.T) {
 	}
 }
 
+// Pitfall 28.
 func TestToolsThatWouldShareANameGetTheirOwn(t *testing.T) {
 	tools := gather([]*server{{name: "a", tools: []remote{{Name: "b.c"}, {Name: "b/c"}, {Name: "b_c"}}}, {name: "a_b", tools: []remote{{Name: "c"}}}})
 	names := map[string]bool{}

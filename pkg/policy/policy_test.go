@@ -231,6 +231,11 @@ func TestHidden(t *testing.T) {
 func TestLinesPastTheLimitsAreNotUnderstood(t *testing.T) {
 	base := newWorkspace(t)
 	base.Mode = Ask
+	for _, line := range []string{strings.Repeat("pwd;", MaxParts), strings.Repeat("{ ", MaxNesting) + "pwd" + strings.Repeat("; }", MaxNesting), strings.Repeat("env ", MaxNesting-1) + "pwd"} {
+		if d := Decide(base.running(line)); d.Verdict != Allowed {
+			t.Errorf("at the limit, %.20q is not allowed, because %s", line, d.Reason)
+		}
+	}
 	for _, c := range [][2]string{
 		{"MaxParts", strings.Repeat("pwd;", MaxParts+1)},
 		{"MaxParts", "cat " + strings.Repeat("{a,b}{a,b}{a,b}{a,b}{a,b} ", MaxParts)},

@@ -21,4 +21,6 @@ const (
 	MaxDelegationDepth = 2
 	// StaleAfter is how long ago a run may have been interrupted and still be resumed unasked.
 	StaleAfter = time.Hour
+	// MaxPlanItems is the most items in a plan.
+	MaxPlanItems = 100
 )

@@ -48,9 +48,8 @@ type planInput struct {
 }
 
 func (l *loop) plan(_ context.Context, _ *tool.Env, in planInput) (*tool.Action, error) {
-	const most = 100
-	if len(in.Items) > most {
-		return nil, fmt.Errorf("a plan has at most %d items; merge some", most)
+	if len(in.Items) > MaxPlanItems {
+		return nil, fmt.Errorf("a plan has at most %d items (run.MaxPlanItems); merge some", MaxPlanItems)
 	}
 	plan, completed := new(v1.Plan), 0
 	for _, item := range in.Items {

@@ -60,6 +60,9 @@ func TestRevokingOrExpiringEndsATokenAndItsOpenCalls(t *testing.T) {
 
 func TestBadTokensAreRefused(t *testing.T) {
 	s := setUp(t)
+	if _, _, err := s.Create(t.Context(), &v1.CreateTokenRequest{Principal: strings.Repeat("p", MaxPrincipalBytes), Label: strings.Repeat("l", MaxLabelBytes)}); err != nil {
+		t.Errorf("at the limits: %v", err)
+	}
 	for want, req := range map[string]*v1.CreateTokenRequest{
 		"MaxPrincipalBytes": {Principal: strings.Repeat("p", MaxPrincipalBytes+1)},
 		"MaxLabelBytes":     {Principal: "p", Label: strings.Repeat("l", MaxLabelBytes+1)},

@@ -29,8 +29,6 @@ func Fixed(tools ...Tool) Source {
 const (
 	findName = "find_tools"
 	callName = "call_tool"
-	// maxFound keeps the schemas that one search adds to the context few.
-	maxFound = 12
 )
 
 // Box is the tools of one run. The rare ones stay out of the prompt, behind a
@@ -180,11 +178,11 @@ func describe(tools []Tool, query string) string {
 	}
 	slices.SortStableFunc(tools, func(a, b Tool) int { return scores[b.Name] - scores[a.Name] })
 	var out strings.Builder
-	for _, t := range tools[:min(len(scores), maxFound)] {
+	for _, t := range tools[:min(len(scores), MaxFound)] {
 		fmt.Fprintf(&out, "%s: %s\n%s\n\n", t.Name, t.Description, t.Schema)
 	}
-	if len(scores) > maxFound {
-		fmt.Fprintf(&out, "%d more match; narrow the query to see them. ", len(scores)-maxFound)
+	if len(scores) > MaxFound {
+		fmt.Fprintf(&out, "%d more match; narrow the query to see them. ", len(scores)-MaxFound)
 	}
 	return out.String() + "Call one with call_tool."
 }

@@ -235,6 +235,7 @@ func TestPassphraseFromTheEnvironment(t *testing.T) {
 func TestBadSecretsAreRefused(t *testing.T) {
 	t.Parallel()
 	f := setUp(t)
+	f.put("", strings.Repeat("N", MaxNameBytes), value)
 	for want, s := range map[string]plainSecret{
 		"MaxSecretBytes":  {"", "S", strings.Repeat("v", MaxSecretBytes+1)},
 		"MaxNameBytes":    {"", strings.Repeat("N", MaxNameBytes+1), value},

@@ -181,7 +181,6 @@ func (d *differ) saved(st state) func() ([]byte, error) {
 
 // diff compares from, whose content load gives, with to, whose content is saved.
 func (d *differ) diff(at spot, from, to state, load func() ([]byte, error)) (Diff, error) {
-	const maxCompared = 4 << 20
 	diff := Diff{OldMode: from.fileMode(), NewMode: to.fileMode()}
 	if d.spent >= MaxDiffTotal || from.sum == to.sum || from.missed != captured || to.missed != captured {
 		return diff, d.ctx.Err()
@@ -195,8 +194,8 @@ func (d *differ) diff(at spot, from, to state, load func() ([]byte, error)) (Dif
 		if err != nil {
 			return diff, fmt.Errorf("%s: %w", at.abs(), err)
 		}
-		text, ok := textfile.Decode(data[:min(len(data), maxCompared)])
-		texts[i], diff.Binary = &text, diff.Binary || !ok || len(data) > maxCompared
+		text, ok := textfile.Decode(data[:min(len(data), MaxDiffFileBytes)])
+		texts[i], diff.Binary = &text, diff.Binary || !ok || len(data) > MaxDiffFileBytes
 	}
 	if !diff.Binary {
 		text := textfile.Compare(string([]rune(at.path)), texts[0], texts[1])

@@ -118,6 +118,7 @@ func TestDiffsStopAtTheirLimit(t *testing.T) {
 	}
 }
 
+// Pitfall 21.
 func TestIdleWorkspaceIsUnloadedAndComesBack(t *testing.T) {
 	w := newWorld(t, "echo 0 >f")
 	running := w.track()

@@ -19,4 +19,6 @@ const (
 	// MaxDiffTotal is how much diff one list of changes or one rollback preview
 	// holds. The paths after that are listed without theirs.
 	MaxDiffTotal = 4 << 20
+	// MaxDiffFileBytes is the size of the largest file whose change is shown as a diff. A larger one is listed as binary, and is undone all the same.
+	MaxDiffFileBytes = 4 << 20
 )

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
@@ -19,7 +18,7 @@ func (spaces) Read(p []byte) (int, error) {
 }
 
 func TestAFileJustPastItsLimitIsRefused(t *testing.T) {
-	pt.Need(t, os.Getenv("PALYRA_TEST_ALL") == "1", "PALYRA_TEST_ALL=1, as it reads 256 MiB")
+	pt.Slow(t, "reads 256 MiB")
 	t.Parallel()
 	if _, err := Read("a.jsonl", io.LimitReader(spaces{}, MaxLinesFileBytes+1)); !strings.Contains(fmt.Sprint(err), "notes.MaxLinesFileBytes") {
 		t.Errorf("got %v", err)

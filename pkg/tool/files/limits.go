@@ -23,4 +23,6 @@ const (
 	// MaxWalkTime is how long list_files and search_files look before they
 	// return what they have found.
 	MaxWalkTime = 30 * time.Second
+	// MaxLineBytes is how much of a matching line search_files shows, around the match.
+	MaxLineBytes = 400
 )

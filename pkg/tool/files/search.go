@@ -18,9 +18,6 @@ import (
 	"github.com/palyra/palyra/pkg/tool"
 )
 
-// maxLineBytes is how much of a matching line is shown.
-const maxLineBytes = 400
-
 type searchInput struct {
 	Pattern    string `json:"pattern"`
 	Path       string `json:"path"`
@@ -163,14 +160,14 @@ func (s *search) lines(label, view string) {
 }
 
 func (s *search) show(label string, mark rune, index int, line string, at int) {
-	if len(line) > maxLineBytes && s.env.Mask != nil {
+	if len(line) > MaxLineBytes && s.env.Mask != nil {
 		at, line = len(s.env.Mask(line[:min(max(at, 0), len(line))])), s.env.Mask(line)
 	}
-	if at > maxLineBytes/2 && len(line) > maxLineBytes {
-		line = "…" + line[len(textfile.Head(line, at-maxLineBytes/8)):]
+	if at > MaxLineBytes/2 && len(line) > MaxLineBytes {
+		line = "…" + line[len(textfile.Head(line, at-MaxLineBytes/8)):]
 	}
-	if len(line) > maxLineBytes {
-		line = textfile.Head(line, maxLineBytes) + "…"
+	if len(line) > MaxLineBytes {
+		line = textfile.Head(line, MaxLineBytes) + "…"
 	}
 	text := fmt.Sprintf("%s%c%d%c%s\n", label, mark, index+1, mark, line)
 	if s.full = s.full || s.out.Len()+len(text) > MaxPageBytes; !s.full {

@@ -3,7 +3,6 @@
 package shell
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -123,13 +122,20 @@ func (s *Shell) prepare(_ context.Context, env *tool.Env, in input) (*tool.Actio
 			if err != nil {
 				return tool.Result{}, err
 			}
-			timeout := time.Duration(in.Timeout * float64(time.Second))
 			if in.Background {
-				return s.startJob(ctx, env, c, timeout, out)
+				return s.startJob(ctx, env, c, in.timeout(), out)
 			}
-			return run(ctx, prepared, cmp.Or(timeout, DefaultTimeout), out)
+			return run(ctx, prepared, in.timeout(), out)
 		},
 	}, nil
+}
+
+// timeout is zero for a background job that names none.
+func (in input) timeout() time.Duration {
+	if in.Timeout == 0 && !in.Background {
+		return DefaultTimeout
+	}
+	return time.Duration(in.Timeout * float64(time.Second))
 }
 
 // title is a command's first line, marked if more follow.

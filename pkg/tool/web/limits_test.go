@@ -7,8 +7,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -37,5 +39,23 @@ func TestAPageThatNeverEndsIsGivenUp(t *testing.T) {
 				t.Errorf("after %q and %v: got %v", sent, time.Since(began), err)
 			}
 		})
+	}
+}
+
+func TestAPageExactlyAtTheLimitsIsWhole(t *testing.T) {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if left, _ := strconv.Atoi(r.URL.Path[1:]); left > 0 {
+			http.Redirect(w, r, strconv.Itoa(left-1), http.StatusFound)
+			return
+		}
+		_, _ = io.WriteString(w, strings.Repeat("x", MaxBytes-1)+"!")
+	}))
+	defer site.Close()
+	for past := range 2 {
+		u, _ := url.Parse(fmt.Sprint(site.URL, "/", MaxRedirects+past))
+		got, err := fetch(t.Context(), egress.Guard{Private: func(string) bool { return true }}, u)
+		if strings.HasSuffix(got.Text, "!") != (past == 0) || strings.Contains(got.Text, "MaxBytes") || strings.Contains(fmt.Sprint(err), "web.MaxRedirects") != (past == 1) {
+			t.Errorf("%d past the limit: got %.100q, %v", past, got.Text, err)
+		}
 	}
 }
