@@ -3,9 +3,11 @@ package browser
 import (
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"unicode/utf8"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/access"
@@ -99,8 +101,24 @@ func FuzzParseKey(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, chord string) {
-		if e, err := parseKey(chord); err == nil && e.Key == "" {
-			t.Errorf("%q gave no key", chord)
+		plain, err := parseKey(chord)
+		if err != nil {
+			return
+		}
+		if held, err := parseKey("ALT+" + chord); err != nil || plain.Key == "" || held.Key != plain.Key || held.Modifiers != plain.Modifiers|alt || held.Text != "" {
+			t.Errorf("%q gave %+v, and with Alt %+v, %v", chord, plain, held, err)
+		}
+	})
+}
+
+func FuzzAnOutlinesPartsLoseNothing(f *testing.F) {
+	f.Add("a\n\n日本語\nb", uint8(0))
+	f.Fuzz(func(t *testing.T, outline string, extra uint8) {
+		outline, size := string([]rune(outline)), utf8.UTFMax+int(extra)
+		parts := split(outline, size)
+		if strings.ReplaceAll(strings.Join(parts, ""), "\n", "") != strings.ReplaceAll(outline, "\n", "") ||
+			slices.ContainsFunc(parts, func(part string) bool { return len(part) > size || !utf8.ValidString(part) }) {
+			t.Errorf("%q in parts of %d gave %q", outline, size, parts)
 		}
 	})
 }

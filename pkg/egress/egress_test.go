@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -70,9 +71,16 @@ func TestParseURL(t *testing.T) {
 func FuzzParseURL(f *testing.F) {
 	f.Add("a.test:80/x?y")
 	f.Add("view-source:http://a.test")
+	f.Add("HTTP://u:p@[::1]:8/a b")
 	f.Fuzz(func(t *testing.T, raw string) {
-		if u, err := ParseURL(raw); err == nil && !strings.HasPrefix(u.String(), "http://") && !strings.HasPrefix(u.String(), "https://") {
-			t.Errorf("%q gave %v", raw, u)
+		u, err := ParseURL(raw)
+		if err != nil {
+			return
+		}
+		// What is judged must be where a request made from its text goes.
+		again, err := url.Parse(u.String())
+		if u.Scheme != "http" && u.Scheme != "https" || err == nil && Destination(again) != Destination(u) {
+			t.Errorf("%q gave %v, which reads as %v", raw, u, again)
 		}
 	})
 }

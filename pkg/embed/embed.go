@@ -100,8 +100,8 @@ func normalize(v []float32) {
 	if sum == 0 {
 		return
 	}
-	scale := float32(1 / math.Sqrt(sum))
-	for i := range v {
-		v[i] *= scale
+	scale := 1 / math.Sqrt(sum) // which a float32 may not hold
+	for i, x := range v {
+		v[i] = float32(float64(x) * scale)
 	}
 }

@@ -1,7 +1,9 @@
 package embed
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -172,6 +174,19 @@ func FuzzTokenizer(f *testing.F) {
 	})
 }
 
+func FuzzAnEndpointsVectorsAreAllUsable(f *testing.F) {
+	f.Add([]byte(`{"data":[{"index":1,"embedding":[3e38,3e38]},{"index":0,"embedding":[0,1e-45]}]}`))
+	f.Add([]byte(`{"data":[{"embedding":[0]},{"embedding":[1,2]}]}`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		vectors, _ := parseVectors(body, 2)
+		for _, v := range vectors {
+			if length := cosine(v, v); len(v) == 0 || length != 0 && !(math.Abs(length-1) < 1e-3) {
+				t.Errorf("%s gave %v", body, v)
+			}
+		}
+	})
+}
+
 func FuzzTensors(f *testing.F) {
 	const header = `{"w":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}}`
 	f.Add(append([]byte{byte(len(header)), 0, 0, 0, 0, 0, 0, 0}, header+"12345678"...))
@@ -179,6 +194,11 @@ func FuzzTensors(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if all, err := parseTensors(file); err == nil && len(all.floats("w", 2)) != 2 && all.err == nil {
 			t.Error("a bad tensor gave no error")
+		} else if err == nil && all.err == nil {
+			stored, _ := binary.Append(nil, binary.LittleEndian, all.floats("w", 2))
+			if e := all.entries["w"]; !bytes.Equal(stored, all.data[e.Offsets[0]:e.Offsets[1]]) && !math.IsNaN(cosine(all.floats("w", 2), []float32{1, 1})) {
+				t.Errorf("%v is not what the file holds", all.floats("w", 2))
+			}
 		}
 	})
 }

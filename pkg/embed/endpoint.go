@@ -8,17 +8,14 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
-	"time"
 
 	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/text"
 )
 
-const (
-	endpointTimeout  = time.Minute
-	maxResponseBytes = 16 << 20
-)
+const maxResponseBytes = 16 << 20
 
 // endpoint is a model behind an OpenAI-compatible API.
 type endpoint struct {
@@ -79,9 +76,11 @@ func (e endpoint) post(ctx context.Context, texts []string) ([]byte, error) {
 		req.Header.Set("Authorization", "Bearer "+e.key)
 	}
 	// A redirect would take the memories and the key to a host that nobody chose.
-	client := http.Client{Timeout: endpointTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Timeout: EndpointTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	resp, err := client.Do(req)
-	if err != nil {
+	if os.IsTimeout(err) && ctx.Err() == nil {
+		return nil, fmt.Errorf("%w; it has %v to answer (embed.EndpointTimeout)", err, EndpointTimeout)
+	} else if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()

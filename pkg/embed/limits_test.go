@@ -1,9 +1,12 @@
 package embed
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/embed/embedtest"
@@ -20,4 +23,25 @@ func TestTheModelReadsOnlyTheStartOfALongText(t *testing.T) {
 			t.Errorf("%d past the limit, the last word is misjudged: %v", past, err)
 		}
 	}
+}
+
+// silentNetwork answers no request.
+type silentNetwork struct{}
+
+func (silentNetwork) RoundTrip(r *http.Request) (*http.Response, error) {
+	<-r.Context().Done()
+	return nil, r.Context().Err()
+}
+
+func TestASilentEndpointIsGivenUp(t *testing.T) {
+	defer func(real http.RoundTripper) { http.DefaultTransport = real }(http.DefaultTransport)
+	http.DefaultTransport = silentNetwork{}
+	m := mustModel(t, source(t, config.Memory{Model: "m", BaseURL: "https://a.test"}, nil))
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		_, err := m.Embed(t.Context(), []string{"a"})
+		if wantError(t, err, "embed.EndpointTimeout"); time.Since(began) != EndpointTimeout {
+			t.Errorf("it took %v", time.Since(began))
+		}
+	})
 }

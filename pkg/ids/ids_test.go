@@ -1,6 +1,9 @@
 package ids
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestParse(t *testing.T) {
 	const want = ID("01ARZ3NDEKTSV4RRFFQ69G5FAV")
@@ -25,4 +28,17 @@ func TestNewSortsInOrder(t *testing.T) {
 		}
 		last = next
 	}
+}
+
+func FuzzAnIDIsCanonicalAndSafeInAPath(f *testing.F) {
+	for _, seed := range []string{"01arz3ndektsv4rrffq69g5fav", "123e4567-e89b-12d3-a456-426614174000", "../../../../../../../../a"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		if id, err := Parse(s); err == nil {
+			if again, _ := Parse(strings.ToLower(string(id))); again != id || len(id) != 26 || strings.Trim(string(id), "0123456789ABCDEFGHJKMNPQRSTVWXYZ") != "" {
+				t.Errorf("%q gave %q, and that %q", s, id, again)
+			}
+		}
+	})
 }

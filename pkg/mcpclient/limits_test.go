@@ -1,10 +1,13 @@
 package mcpclient
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -62,4 +65,33 @@ func TestALongDescriptionIsCut(t *testing.T) {
 			t.Errorf("%d past the limit: got %.100v", past, s.tools)
 		}
 	}
+}
+
+func TestAMessageExactlyAtTheLimitPasses(t *testing.T) {
+	const shape = `{"jsonrpc":"2.0","method":"m"%s}`
+	var out strings.Builder
+	line := fmt.Sprintf(shape, strings.Repeat(" ", MaxReplyBytes-len(shape)+len("%s"))) + "\n"
+	if err := copyMessages(&out, strings.NewReader(line)); err != nil || out.String() != line {
+		t.Errorf("got %d bytes, %v", out.Len(), err)
+	}
+}
+
+func FuzzNoiseOnAServersOutputHidesNoMessage(f *testing.F) {
+	f.Add("Listening…\r\n{\n[1]")
+	f.Fuzz(func(t *testing.T, noise string) {
+		const message = `{"jsonrpc":"2.0","id":1,"result":{}}`
+		var whole, cut strings.Builder
+		input := noise + "\n\ufeff" + message + "\r\n"
+		if err := errors.Join(copyMessages(&whole, strings.NewReader(input)), copyMessages(&cut, iotest.OneByteReader(strings.NewReader(input)))); err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(whole.String()) {
+			if !json.Valid([]byte(line)) {
+				t.Errorf("%q would end the connection", line)
+			}
+		}
+		if !strings.HasSuffix(whole.String(), message+"\n") || cut.String() != whole.String() {
+			t.Errorf("got %q, and a byte at a time %q", whole.String(), cut.String())
+		}
+	})
 }

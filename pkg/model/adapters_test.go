@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -82,9 +83,13 @@ func TestOpenRouterCachesClaudeAndReportsItsCost(t *testing.T) {
 
 func FuzzSchema(f *testing.F) {
 	f.Add(`{"anyOf":[{"properties":{"a":{}}}],"properties":7}`)
+	f.Add(`{"type":"object","properties":{"a":{"enum":[1]}},"not":{}}`)
 	f.Fuzz(func(t *testing.T, schema string) {
-		if got := string(repairSchema([]byte(schema))); !isObject(got) {
-			t.Errorf("%q became %q", schema, got)
+		got := repairSchema([]byte(schema))
+		var root map[string]json.RawMessage
+		if json.Unmarshal(got, &root) != nil || string(root["type"]) != `"object"` || !isObject(string(root["properties"])) || root["anyOf"] != nil || root["not"] != nil {
+			t.Fatalf("%q became %q", schema, got)
 		}
+		equal(t, "repaired twice", string(repairSchema(got)), string(got))
 	})
 }

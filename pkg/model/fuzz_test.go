@@ -3,6 +3,8 @@ package model
 import (
 	"fmt"
 	"io"
+	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -79,6 +81,19 @@ func FuzzTagsAreFoundHoweverTheTextIsCut(f *testing.F) {
 		}
 		if !strings.ContainsAny(text, "<{") {
 			equal(t, "plain text", want, text)
+		}
+	})
+}
+
+func FuzzAnErrorBodyIsClassifiedWithinItsStatus(f *testing.F) {
+	f.Add(uint16(29), `[{"error":{"message":"slow","code":429}}]`, "1e400")
+	f.Add(uint16(0), `{"error":"messages.0.content.1 is bad"}`, "Wed, 21 Oct 2015 07:28:00 GMT")
+	f.Fuzz(func(t *testing.T, code uint16, body, wait string) {
+		status := 400 + int(code)%200
+		e := statusError(status, http.Header{"Retry-After": {wait}}, body)
+		origins{{nil}}.find(e.said)
+		if e.wait < 0 || !strings.Contains(e.Message, strconv.Itoa(status)) || status == http.StatusTooManyRequests && !e.limited && e.Kind != Quota {
+			t.Errorf("%d with %q and the wait %q gave %+v", status, body, wait, e)
 		}
 	})
 }

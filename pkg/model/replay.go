@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/text"
 )
 
 // replayTurn is one line of a replay file.
@@ -78,13 +79,14 @@ func readReplay(path string) ([]byte, error) {
 	case stat.Size() > MaxReplayBytes:
 		return nil, fmt.Errorf("the file is over the limit of %d MiB (MaxReplayBytes): split it", MaxReplayBytes>>20)
 	}
-	return os.ReadFile(path)
+	data, err := os.ReadFile(path)
+	return []byte(text.Prose(data)), err
 }
 
-func parseReplay(text []byte) (turns []replayTurn, _ error) {
+func parseReplay(data []byte) (turns []replayTurn, _ error) {
 	const example = `write a turn a line, like {"text":"Hi","calls":[{"name":"shell","input":{"command":"ls"}}]}`
 	number := 0
-	for line := range bytes.Lines(text) {
+	for line := range bytes.Lines(data) {
 		number++
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\xef\xbb\xbf"))); len(line) == 0 {
 			continue

@@ -53,3 +53,10 @@ func FuzzReplay(f *testing.F) {
 		}
 	})
 }
+
+func TestAReplayFileMayBeUTF16(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "turns.jsonl")
+	equal(t, "error", os.WriteFile(path, []byte("\xff\xfe{\x00}\x00\r\x00\n\x00"), 0o600), nil)
+	data, _ := readReplay(path)
+	equal(t, "text", string(data), "{}\n")
+}

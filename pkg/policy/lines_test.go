@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/tool"
 )
@@ -158,6 +160,14 @@ func FuzzDecide(f *testing.F) {
 		line = strings.ToValidUTF8(line, "") // it arrives as JSON
 		for _, in := range columns(base, line) {
 			checkDecision(t, in)
+		}
+		// Whatever comes before it, a denied command that the parser sees is not allowed.
+		const denied = "\ngit push"
+		if file, err := syntax.NewParser().Parse(strings.NewReader(line+denied), ""); err == nil && len(file.Stmts) > 0 && file.Stmts[len(file.Stmts)-1].Pos().Offset() > uint(len(line)) {
+			in := base.running(line + denied)
+			if in.Mode, in.Rules = Allow, tableRules; Decide(in).Verdict == Allowed {
+				t.Errorf("%q is allowed", line+denied)
+			}
 		}
 		if d := Decide(base.leaving(line)); d.Verdict != Asks {
 			t.Errorf("%q left the sandbox unasked: %+v", line, d)

@@ -42,6 +42,24 @@ func TestCodeIsColoured(t *testing.T) {
 }
 
 // FuzzMarkdown checks that streaming changes nothing, and that no control character gets through.
+func FuzzWrappingFitsAndLosesNothing(f *testing.F) {
+	f.Add("日本語 and e\u0301 👩\u200d🎨 words", uint8(3))
+	f.Fuzz(func(t *testing.T, s string, extra uint8) {
+		line, width := L(Plain, s), 4+int(extra)
+		for _, rows := range [][]Line{line.Wrap(width), line.Break(width)} {
+			all := ""
+			for _, row := range rows {
+				if all += row.String(); Width(strings.TrimRight(row.String(), " ")) > width {
+					t.Errorf("%q is wider than %d", row, width)
+				}
+			}
+			if strings.ReplaceAll(all, " ", "") != strings.ReplaceAll(line.String(), " ", "") {
+				t.Errorf("%q at %d became %q", line, width, rows)
+			}
+		}
+	})
+}
+
 func FuzzMarkdown(f *testing.F) {
 	f.Add("# a\n- **b** `c`\n```py\n'''x\n\x1b[2J'''\n```\n|a|b|\n|-|-|\n|日本|d|e|\n> q\r\n", uint8(9))
 	f.Add("[a](b) ~~c~~ ***d*** \\\n|\n|-\n", uint8(0))
