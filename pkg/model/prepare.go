@@ -22,7 +22,7 @@ func (t *target) prepare(req Request) *prompt {
 	t.learned.mu.Lock()
 	defer t.learned.mu.Unlock()
 	p := &prompt{
-		request: req, model: t.id, info: t.info, tools: repairTools(req.Tools),
+		request: req, model: t.id, info: t.info, tools: t.tools.of(req.Tools),
 		effort: t.profile.Effort, budget: t.profile.ThinkingBudget, maxOutput: cmp.Or(req.MaxOutputTokens, t.profile.MaxOutputTokens),
 	}
 	for _, limit := range []int{t.profile.MaxOutputTokens, t.info.MaxOutput} {

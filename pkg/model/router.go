@@ -214,7 +214,7 @@ func (s *resolver) backend(name string) (backend, error) {
 }
 
 func newTarget(e endpoint, id string, info Info, profile config.Profile) *target {
-	return &target{endpoint: e, name: e.vendor.Name + "/" + id, id: id, info: info, profile: profile, learned: &lessons{stale: map[string]bool{}}}
+	return &target{endpoint: e, name: e.vendor.Name + "/" + id, id: id, info: info, profile: profile, learned: &lessons{stale: map[string]bool{}}, tools: new(toolRepairs)}
 }
 
 func (s *resolver) unknown(name string) error {

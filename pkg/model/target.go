@@ -29,6 +29,7 @@ type target struct {
 	info     Info
 	profile  config.Profile
 	learned  *lessons
+	tools    *toolRepairs
 }
 
 func (t *target) describe() (string, Info) { return t.name, t.info }

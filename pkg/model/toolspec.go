@@ -1,9 +1,11 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 )
@@ -28,6 +30,24 @@ func wireName(name string) string {
 		return name
 	}
 	return plain[:min(len(plain), wireNameLength-7)] + "_" + digest(name, 6)
+}
+
+// toolRepairs remembers the last repair, since a run offers the same tools at every turn.
+type toolRepairs struct {
+	mu            sync.Mutex // guards the rest
+	given, mended []ToolSpec
+}
+
+func (r *toolRepairs) of(tools []ToolSpec) []ToolSpec {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	same := func(a, b ToolSpec) bool {
+		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+	}
+	if !slices.EqualFunc(tools, r.given, same) {
+		r.given, r.mended = slices.Clone(tools), repairTools(tools)
+	}
+	return r.mended
 }
 
 // repairTools makes tools fit to offer, since one bad one fails every request.
