@@ -19,6 +19,9 @@ const (
 	// once, so that a row holds many deltas and the first is not kept waiting.
 	pieceInterval = 40 * time.Millisecond
 	firstDelay    = 2 * time.Millisecond
+	// With many runs the interval grows, so that all of them together commit no
+	// more than a piece in this time, and the one writer stays free for prompts.
+	pieceSpacing = time.Millisecond
 	// A writer that gets this far ahead of the journal commits before it goes on.
 	pieceBytes = 64 << 10
 )
@@ -130,7 +133,8 @@ func (r *recorder) arm() {
 	if r.timer != nil || r.closed {
 		return
 	}
-	r.timer = time.AfterFunc(max(firstDelay, pieceInterval-time.Since(r.ticked)), func() {
+	interval := max(pieceInterval, time.Duration(r.m.Active())*pieceSpacing)
+	r.timer = time.AfterFunc(max(firstDelay, interval-time.Since(r.ticked)), func() {
 		r.mu.Lock()
 		r.ticked = time.Now()
 		r.mu.Unlock()
