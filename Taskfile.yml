@@ -57,6 +57,27 @@ tasks:
       - "{{.BUF}} build --as-file-descriptor-set -o - | go run ./pkg/devtools/apidoc > docs/api-reference.md"
       - go run ./pkg/devtools/limitsdoc > docs/limits.md
 
+  release:
+    desc: Build the archives and checksums in .build/release; VERSION=1.2.3 stamps another version
+    cmds:
+      - rm -rf .build/release
+      - go run ./pkg/devtools/release -version "{{.VERSION}}"
+      - GOOS=windows GOARCH=amd64 go build -o /dev/null .
+
+  release:check:
+    desc: Build the release, then run the main job from its archive and from `go install` (Linux)
+    cmds:
+      - task: release
+      - bash .ci/ship.sh
+
+  golden:
+    desc: Make this version's golden home in pkg/e2e/testdata/golden (needs Linux, Chromium and tmux)
+    cmd: PALYRA_TEST_GOLDEN=keep PALYRA_TEST_ALL=1 go test -count=1 -run TestGoldenHomeCanBeMade ./pkg/e2e
+
+  vuln:
+    desc: Run govulncheck, or say that its database cannot be reached
+    cmd: bash .ci/vuln.sh
+
   picture:
     desc: Draw docs/tui.png from the real TUI (needs tmux, Chromium and Python)
     cmd: go run ./pkg/devtools/picture

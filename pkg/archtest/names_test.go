@@ -137,7 +137,7 @@ func TestCommandsNameOneThingInOneWay(t *testing.T) {
 		if !matches("[a-z]+(-[a-z]+)*", cmd.Name) || matches("ls|rm|del|info|new", cmd.Name) || cmd.Usage == "" {
 			t.Errorf("%s: a command is whole lower-case words, such as list, show, create and delete, and has a usage", path)
 		}
-		for _, sub := range cmd.Commands {
+		for _, sub := range cmd.VisibleCommands() {
 			walk(path+" "+sub.Name, sub)
 		}
 	}

@@ -65,10 +65,7 @@ func Main(args []string, host Host) int {
 func Root(host Host) *cli.Command {
 	cmd := &cli.Command{
 		Name: "palyra", Usage: "an agent gateway that you can leave alone with your machine", Version: build.Version,
-		EnableShellCompletion: true, Suggest: true, ExitErrHandler: func(context.Context, *cli.Command, error) {},
-		ConfigureShellCompletionCommand: func(c *cli.Command) {
-			c.Hidden, c.Usage = false, "Print a shell completion script: bash, zsh, fish or pwsh"
-		},
+		Suggest: true, ExitErrHandler: func(context.Context, *cli.Command, error) {},
 		Flags: []cli.Flag{&cli.StringFlag{
 			Name: "output", Aliases: []string{"o"}, Value: string(output.Text), Usage: "print results in a `FORMAT`: text, json or ndjson",
 			Validator: func(format string) error {
@@ -81,7 +78,7 @@ func Root(host Host) *cli.Command {
 		Commands: slices.Concat(
 			[]*cli.Command{agentCommand(), tuiCommand("tui"), demoCommand(), sessionsCommand(), approvalsCommand(), policyCommand(), agentsCommand(), modelsCommand()},
 			trustCommands(), memoryCommands(), cronCommands(), bridgeCommands(), browserCommands(), canvasCommands(), nodeCommands(),
-			[]*cli.Command{daemonCommand(), setupCommand(), docsCommand(), versionCommand()},
+			[]*cli.Command{daemonCommand(), setupCommand(), docsCommand(), versionCommand()}, completionCommands(),
 		),
 	}
 	for _, extra := range host.Commands {

@@ -34,7 +34,7 @@ func verifyJournal(ctx context.Context, h home.Home, _ ucli.Args, p *output.Prin
 			out.Linef(output.Red, "%s", b)
 		}
 		if len(report.Breaks) == 0 {
-			out.Linef(output.Plain, "The journal is whole: %d events in %d sessions.", report.Events, report.Sessions)
+			out.Linef(output.Plain, "The journal is whole. Sessions: %d, events: %d.", report.Sessions, report.Events)
 		}
 	})
 	if err == nil && len(report.Breaks) > 0 {
