@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"io/fs"
+	"regexp"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -37,7 +38,8 @@ func showDocs(_ context.Context, cmd *cli.Command, p *output.Printer) error {
 		title, _, _ := strings.Cut(strings.TrimPrefix(string(data), "# "), "\n")
 		t := topic{Topic: strings.TrimSuffix(file, ".md"), Title: title}
 		if strings.EqualFold(strings.TrimSuffix(cmd.Args().First(), ".md"), t.Topic) {
-			t.Text = string(data)
+			// The notes for the test of the examples are not for readers.
+			t.Text = regexp.MustCompile(`(?m)^<!--.*-->\n`).ReplaceAllString(string(data), "")
 			return output.Value(p, t, func(out *output.Stream) { out.Print(output.Plain, t.Text) })
 		}
 		all, rows = append(all, t), append(rows, []string{t.Topic, t.Title})
