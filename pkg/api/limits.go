@@ -5,8 +5,8 @@ import "time"
 const (
 	// MaxRequestBytes is the largest request message.
 	MaxRequestBytes = 32 << 20
-	// MaxPollWait is the longest that ListRunEvents waits for an event.
+	// MaxPollWait is the longest that ListRunEvents waits for an event. A request for longer gets this.
 	MaxPollWait = 5 * time.Minute
-	// MaxListedFiles is the most files of a workspace that ListWorkspaceFiles lists.
+	// MaxListedFiles is the most files of a workspace that ListWorkspaceFiles lists. The rest are left out.
 	MaxListedFiles = 50_000
 )

@@ -29,7 +29,7 @@ func TestARunThatNeverEndsStopsAtItsDefaultTurnsAndContinuations(t *testing.T) {
 	if h.Fails(5, "run.max_turns", "agent", "run", "busy"); len(server.Requests()) != run.DefaultMaxTurns {
 		t.Errorf("the model was called %d times", len(server.Requests()))
 	}
-	h.Fails(5, fmt.Sprintf("(%d of %[1]d)", run.MaxContinuations), "agent", "run", "endless", "--auto-resume", "on-continuation")
+	h.Fails(5, "run.MaxContinuations", "agent", "run", "endless", "--auto-resume", "on-continuation")
 	if calls := len(server.Requests()) - run.DefaultMaxTurns; calls != 1+run.MaxContinuations {
 		t.Errorf("the model was called %d times", calls)
 	}

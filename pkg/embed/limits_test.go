@@ -45,3 +45,9 @@ func TestASilentEndpointIsGivenUp(t *testing.T) {
 		}
 	})
 }
+
+func TestAVectorExactlyAtTheLimitIsTaken(t *testing.T) {
+	if _, err := parseVectors([]byte(`{"data":[{"embedding":[`+strings.Repeat("1,", MaxDimensions-1)+`1]}]}`), 1); err != nil {
+		t.Error(err)
+	}
+}

@@ -7,6 +7,6 @@ const (
 	MaxSpoolBytes = 64 << 20
 	// MaxLiveBytes is how much of a tool's output is streamed to watchers while it runs.
 	MaxLiveBytes = 256 << 10
-	// MaxParallelCalls is how many read-only calls of one message run at once.
+	// MaxParallelCalls is how many read-only calls of one message run at once. The others wait their turn.
 	MaxParallelCalls = 8
 )

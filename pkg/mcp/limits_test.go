@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	pt "github.com/palyra/palyra/pkg/palyratest"
 )
 
 func TestAWaitHasADefaultAndABound(t *testing.T) {
@@ -15,5 +17,13 @@ func TestAWaitHasADefaultAndABound(t *testing.T) {
 	}
 	if told := reflect.TypeFor[waiting]().Field(0).Tag.Get("jsonschema"); !strings.Contains(told, fmt.Sprint(" ", DefaultWait.Seconds(), " by default")) {
 		t.Errorf("clients are told %q", told)
+	}
+}
+
+func TestSettingsExactlyAtTheLimitAreRead(t *testing.T) {
+	pt.Slow(t, "parses 32 MiB")
+	const file = `{"servers":{"a":{"command":"x"}}}`
+	if got, err := ParseSettings([]byte(file+strings.Repeat(" ", MaxImportBytes-len(file))), nil); len(got) != 1 {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

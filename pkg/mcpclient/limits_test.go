@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -94,4 +95,17 @@ func FuzzNoiseOnAServersOutputHidesNoMessage(f *testing.F) {
 			t.Errorf("got %q, and a byte at a time %q", whole.String(), cut.String())
 		}
 	})
+}
+
+func TestASchemaJustPastTheLimitLeavesItsToolOutAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	for past := range 2 {
+		filler := strings.Repeat("x", MaxSchemaBytes+past-len(`{"description":"","type":"object"}`))
+		s := serve(t, sdk.NewStreamableHTTPHandler(remoteServer(1, filler, nil), nil), "")
+		var log strings.Builder
+		s.pool.c.Log = slog.New(slog.NewTextHandler(&log, nil))
+		if s.check(t.Context()); len(s.status().Tools) != 1-past || strings.Contains(log.String(), "MaxSchemaBytes") != (past == 1) {
+			t.Errorf("%d past the limit: got %v, and the log says %q", past, s.status(), log.String())
+		}
+	}
 }

@@ -6,12 +6,14 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/model/modeltest"
 )
 
 // roundTripper stands in for the network, so that the clock can be a fake one.
@@ -65,4 +67,28 @@ func TestALocalServerThatNeverLoadsIsStopped(t *testing.T) {
 		equal(t, "the wait", time.Since(began), DefaultStartTimeout)
 		equal(t, "its end", s.life.Err(), context.Canceled)
 	})
+}
+
+func TestWhatIsExactlyAtEachLimitIsTaken(t *testing.T) {
+	t.Parallel()
+	req := Request{Messages: []Message{user("hi")}}
+	for i := range MaxChatTools {
+		req.Tools = append(req.Tools, ToolSpec{Name: fmt.Sprint("t", i)})
+	}
+	resp := serve(t, modeltest.Chat, scripted{Calls: slices.Repeat([]call{{Name: "t0", Input: "{}"}}, MaxAnswerParts)}).ask(req)
+	equal(t, "calls", len(resp.Message.Parts), MaxAnswerParts)
+
+	f := serve(t, modeltest.Chat, scripted{Status: 429, Header: http.Header{"Retry-After": {fmt.Sprint(MaxRetryWait.Seconds())}}})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, _ = f.route.Generate(ctx, request(), func(e Event) { f.record(e); cancel() })
+	contains(t, f.shown(RetryEvent), "in 10m0s")
+}
+
+func TestAnEventExactlyAtItsLimitIsRead(t *testing.T) {
+	t.Parallel()
+	for past, want := range []error{nil, errEventTooLong} {
+		err := readEvents(strings.NewReader("data: "+strings.Repeat("a", MaxEventBytes+past)+"\r\n\r\n"), func(_, _ string) bool { return true })
+		equal(t, "error", err, want)
+	}
 }

@@ -15,7 +15,7 @@ var errEventTooLong = errors.New("event too long")
 // of that name, and a body that is plain JSON as a single event.
 func readEvents(body io.Reader, handle func(name, data string) bool) error {
 	lines := bufio.NewScanner(body)
-	lines.Buffer(make([]byte, 32<<10), MaxEventBytes)
+	lines.Buffer(make([]byte, 32<<10), MaxEventBytes+len("data: \r\n"))
 	var name string
 	var data []byte
 	var started, plain bool

@@ -17,7 +17,7 @@ const (
 	MaxRepeats = 5
 	// MaxCrashes is how many crashes of the daemon a run may meet, with no tool call finished between them, before it is failed.
 	MaxCrashes = 5
-	// MaxDelegationDepth is how deep sub-tasks may nest.
+	// MaxDelegationDepth is how deep sub-tasks may nest. The deepest is not offered the delegate tool.
 	MaxDelegationDepth = 2
 	// StaleAfter is how long ago a run may have been interrupted and still be resumed unasked.
 	StaleAfter = time.Hour

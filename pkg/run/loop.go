@@ -192,6 +192,9 @@ func (l *loop) checkStop() error {
 // continuePast takes the run past a limit if it may go on, and otherwise returns its end.
 func (l *loop) continuePast(reason v1.StopReason, what string, events ...*v1.RunStreamEvent) error {
 	if l.row.stored.Request.AutoResume != v1.AutoResume_AUTO_RESUME_ON_CONTINUATION || l.continuations >= MaxContinuations {
+		if l.continuations >= MaxContinuations {
+			what += fmt.Sprintf(" after going on %d times (run.MaxContinuations),", MaxContinuations)
+		}
 		return status{limited, reason, fmt.Sprintf("%s and needs continuing: palyra agent run %s continue", what, sameAgain(l.row))}
 	}
 	l.continuations++

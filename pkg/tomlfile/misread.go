@@ -56,7 +56,7 @@ func (d *Document) misreads() (found []Problem) {
 				walk(append(slices.Clip(key), strconv.Itoa(i)), item)
 			}
 		case string:
-			if len(v) > 2 && v[1] == ':' && 'A' <= v[0] && v[0] <= 'Z' && v[2] < ' ' && !strings.Contains(v, ". ") {
+			if len(v) > 2 && v[1] == ':' && 'A' <= v[0] && v[0] <= 'Z' && v[2] < ' ' && !strings.Contains(v, " ") {
 				found = append(found, Problem{key, `a \ in this path was read as a tab or a line break; put the path in 'single quotes'`})
 			}
 		}
