@@ -12,7 +12,7 @@ env:
 tasks:
   build:
     desc: Build ./palyra
-    cmd: go build -trimpath -ldflags="-s -w" -o palyra .
+    cmd: go build -tags urfave_cli_no_template -trimpath -ldflags="-s -w" -o palyra .
 
   test:
     desc: Run the tests that need only Go

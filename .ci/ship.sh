@@ -47,4 +47,9 @@ echo "-- go install in a clone"
 git clone --quiet --depth 1 "file://$checkout" "$stage/clone"
 (cd "$stage/clone" && umask 022 && GOBIN=$stage/bin go install .)
 rm -rf "$stage/clone"
+# The archive's binary draws its help without templates, and this one with them.
+for command in "" sessions "agent run"; do
+	# shellcheck disable=SC2086
+	diff <("$stage/bin/palyra" $command --help | sed '/^VERSION:/,+1d') <("$unpacked/palyra" $command --help | sed '/^VERSION:/,+1d')
+done
 main_job "$stage/bin"

@@ -48,7 +48,7 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	_ = os.Chmod(builtIn, 0o755) // some tests run it as another user
 	path := filepath.Join(builtIn, "palyra")
-	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path, ".")
+	cmd := exec.Command("go", "build", "-tags=urfave_cli_no_template", "-ldflags=-w", "-o", path, ".") // the tag of a release
 	cmd.Dir = Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build palyra: %w\n%s", err, out)

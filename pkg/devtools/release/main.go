@@ -101,7 +101,9 @@ func contents(target, version string) (map[string][]byte, error) {
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, program)
-	if _, err := goFor(target, "build", "-trimpath", "-ldflags=-s -w -X github.com/palyra/palyra/pkg/build.Version="+version, "-o", binary, "."); err != nil {
+	// With text/template out of the help, the linker can drop the methods that nothing calls.
+	stamp := "-ldflags=-s -w -X github.com/palyra/palyra/pkg/build.Version=" + version
+	if _, err := goFor(target, "build", "-tags=urfave_cli_no_template", "-trimpath", stamp, "-o", binary, "."); err != nil {
 		return nil, err
 	}
 	sources := map[string]string{
