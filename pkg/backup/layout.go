@@ -51,6 +51,12 @@ func leftOut(name string) bool {
 
 // walk calls visit with each file of a home, and its name in an archive.
 func walk(ctx context.Context, h home.Home, visit func(name string, f fs.File) error) error {
+	var tops []fs.FileInfo // which no symlink may lead back into
+	for _, dir := range []string{h.Config, h.State} {
+		if info, err := os.Stat(dir); err == nil {
+			tops = append(tops, info)
+		}
+	}
 	for _, dir := range slices.Compact([]string{h.Config, h.State}) {
 		entries, err := os.ReadDir(dir)
 		for _, entry := range entries {
@@ -59,7 +65,7 @@ func walk(ctx context.Context, h home.Home, visit func(name string, f fs.File) e
 				part = statePart
 			}
 			if err == nil && !belongsHere(entry.Name()) {
-				err = walkBelow(ctx, filepath.Join(dir, entry.Name()), part+"/"+entry.Name(), nil, visit)
+				err = walkBelow(ctx, filepath.Join(dir, entry.Name()), part+"/"+entry.Name(), tops, visit)
 			}
 		}
 		if err != nil {

@@ -57,6 +57,9 @@ func TestABackupUnderLoadRestoresInANewHomeAndRunsNothingTwice(t *testing.T) {
 	if err := os.Symlink(filepath.Dir(filepath.Dir(old.Write(filepath.Join(t.TempDir(), "ship", "SKILL.md"), "how to ship"))), filepath.Join(old.Dir, "skills")); err != nil {
 		t.Fatal(err)
 	}
+	if err := os.Symlink(old.Dir, filepath.Join(old.Dir, "skills", "loop")); err != nil {
+		t.Fatal(err)
+	}
 	old.Write(filepath.Join(old.Dir, "models", "big.gguf"), "a download")
 	old.Pipe("a-secret-of-some-length", "vault", "put", "DEPLOY")
 	old.OK("memory", "add", "the cat is called Mog")
@@ -97,7 +100,7 @@ func TestABackupUnderLoadRestoresInANewHomeAndRunsNothingTwice(t *testing.T) {
 	contains(t, "memory", h.OK("memory", "search", "cat"), "Mog")
 	contains(t, "the routine", h.OK("cron", "show", "nightly"), "paused", "restored from a backup")
 	contains(t, "config", h.Read(filepath.Join(config, "palyra", "config.toml"))+h.Read(filepath.Join(config, "palyra", "skills", "ship", "SKILL.md")), "allow", "how to ship")
-	if h.Read(filepath.Join(h.Dir, "models", "big.gguf")) != "" || h.OK("daemon", "token") == strings.TrimSpace(old.Read(filepath.Join(old.Dir, "token"))) {
+	if h.Read(filepath.Join(h.Dir, "models", "big.gguf"))+h.Read(filepath.Join(config, "palyra", "skills", "loop", "token")) != "" || h.OK("daemon", "token") == strings.TrimSpace(old.Read(filepath.Join(old.Dir, "token"))) {
 		t.Error("the backup holds a model, or the owner's token")
 	}
 	if h.OK("sessions", "rollback", "edit", "--yes"); h.Read("notes.txt") != "the original\n" {

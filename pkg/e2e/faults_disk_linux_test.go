@@ -41,6 +41,13 @@ func mount(t *testing.T, source, dir, kind string, flags uintptr, options string
 	}
 }
 
+// readOnlyView stops even root from opening a path for writing.
+func readOnlyView(t *testing.T, path string) (undo func()) {
+	mount(t, path, path, "", syscall.MS_BIND, "")
+	mount(t, "", path, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY, "")
+	return func() { _ = syscall.Unmount(path, syscall.MNT_DETACH) }
+}
+
 // smallMount mounts 16 MiB of memory at dir.
 func smallMount(t *testing.T, h *pt.Home, dir string) {
 	_ = os.MkdirAll(dir, 0o700)
@@ -147,11 +154,16 @@ func TestAReadOnlyHomeIsNamedBeforeTheStartAndAfter(t *testing.T) {
 	contains(t, "doctor", h.Fails(1, "mending", "doctor").Stdout, "error    home", "Make it writable")
 	mount(t, "", h.Dir, "", syscall.MS_REMOUNT, "")
 
+	db := filepath.Join(h.Dir, "palyra.db")
+	writable := readOnlyView(t, db)
+	refused(t, h, in("k", "hello"), "could not start", "cannot be opened for writing", "permissions")
+	contains(t, "doctor", h.Fails(1, "mending", "doctor").Stdout, "error    database", "permissions")
+	writable()
+
 	// Linux remounts nothing that has files open for writing, except after a disk
 	// error. So a read-only view refuses new files, and a size limit the open ones.
 	m, pid := startMidRun(t, h), h.PID()
-	mount(t, h.Dir, h.Dir, "", syscall.MS_BIND, "")
-	mount(t, "", h.Dir, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY, "")
+	writable = readOnlyView(t, h.Dir)
 	refused(t, h, in("attached", "--attach", h.Write("a.txt", "words"), "look"), "read-only file system", "writable")
 	limit := func(bytes uint64) {
 		if err := unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil); err != nil {
@@ -161,9 +173,7 @@ func TestAReadOnlyHomeIsNamedBeforeTheStartAndAfter(t *testing.T) {
 	limit(0)
 	m.meetsFault("cannot be written", "read-only")
 	refused(t, h, in("refused", "hello"), "cannot be written")
-	if err := syscall.Unmount(h.Dir, syscall.MNT_DETACH); err != nil {
-		t.Fatal(err)
-	}
+	writable()
 	limit(unix.RLIM_INFINITY)
 	m.recovers(pid)
 }

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"os"
 	"strings"
@@ -26,8 +28,23 @@ func (db *DB) CheckWritable(ctx context.Context) error {
 		return err
 	}
 	defer pool.Close()
-	_, err = pool.ExecContext(ctx, "BEGIN IMMEDIATE; ROLLBACK")
-	return db.explain(err)
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return db.explain(err)
+	}
+	defer conn.Close()
+	return db.explain(tryWrite(ctx, conn))
+}
+
+// tryWrite changes nothing. SQLite opens a file that it may not write read-only
+// without a word, and such a connection stays so after the file is mended.
+func tryWrite(ctx context.Context, conn *sql.Conn) error {
+	if _, err := conn.ExecContext(ctx, "BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	_, err := conn.ExecContext(ctx, "PRAGMA user_version=0")
+	_, undoErr := conn.ExecContext(context.WithoutCancel(ctx), "ROLLBACK")
+	return cmp.Or(err, undoErr)
 }
 
 // Backup writes a consistent copy of the database to a new file. Writes go on meanwhile.

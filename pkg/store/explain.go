@@ -36,7 +36,7 @@ func explain(path string, err error) error {
 	case sqlite3.SQLITE_IOERR:
 		cause, next = "%s cannot be written or read", "free some space on its disk, and check that the disk is healthy and has not turned read-only"
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
-		cause, next = "%s cannot be opened for writing", "check the permissions of it and its folder"
+		cause, next = "%s cannot be opened for writing", "check the permissions of it, its -wal and -shm files, and its folder"
 	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
 		cause, next = "another program has locked %s", "close it"
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:

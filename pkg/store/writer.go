@@ -144,7 +144,10 @@ func startWriter(ctx context.Context, path string) (*writer, error) {
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	if err := migrate(ctx, conn); err != nil {
+	if err = migrate(ctx, conn); err == nil {
+		err = tryWrite(ctx, conn)
+	}
+	if err != nil {
 		return nil, errors.Join(err, conn.Close(), pool.Close())
 	}
 	w := &writer{
