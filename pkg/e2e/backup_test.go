@@ -218,7 +218,7 @@ func TestABadBackupTouchesNothingAndAGoodOneDestroysNothing(t *testing.T) {
 	aside := pt.New(t)
 	aside.Dir, aside.Env = r.MovedAside[0], append(aside.Env, "PALYRA_HOME="+r.MovedAside[0])
 	contains(t, "the old config", h.Read(filepath.Join(aside.Dir, "config.toml")), "not toml")
-	contains(t, "the old journal", aside.OK("journal", "verify"), "in 2 sessions")
+	contains(t, "the old journal", aside.OK("journal", "verify"), "Sessions: 2,")
 
 	t.Run("tar and sha256sum read it", func(t *testing.T) {
 		check := exec.CommandContext(t.Context(), "sh", "-c", `"$0" -xzf "$1" && "$2" -c SHA256SUMS`, pt.Program(t, "tar"), path, pt.Program(t, "sha256sum"))
