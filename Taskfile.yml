@@ -38,7 +38,7 @@ tasks:
       failed=
       for target in $(grep -r '^func Fuzz' pkg --include='*_test.go' | sed -E 's|/[^/]*:func (Fuzz[A-Za-z0-9_]*).*|:\1|' | grep -E '{{.ONLY | default "."}}' | sort); do
         echo "$target"
-        go test "./${target%:*}" -run '^$' -fuzz "^${target#*:}\$" -fuzztime '{{.TIME | default "20s"}}' -fuzzminimizetime 1s {{.CLI_ARGS}} || failed="$failed $target"
+        go test "./${target%:*}" -run '^$' -fuzz "^${target#*:}\$" -fuzztime '{{.TIME | default "20s"}}' -fuzzminimizetime 50x {{.CLI_ARGS}} || failed="$failed $target"
       done
       test -z "$failed" || { echo "Found by:$failed. Each input is in its package's testdata/fuzz, where it is now a test."; exit 1; }
 

@@ -53,7 +53,10 @@ func TestAWebSocketUpgradeIsCheckedLikeAnyRequest(t *testing.T) {
 			} else {
 				r.Header.Set("Origin", "https://evil.test")
 			}
-			response := must(w.Do(r))
+			response, err := w.Do(r)
+			if err != nil {
+				t.Fatal(err)
+			}
 			said := string(must(io.ReadAll(response.Body)))
 			if _ = response.Body.Close(); response.StatusCode != http.StatusForbidden || !strings.Contains(strings.ToLower(said), strings.ToLower(foreign)) {
 				t.Errorf("%s with a foreign %s got %d: %s", path, foreign, response.StatusCode, said)

@@ -69,7 +69,7 @@ func TestCodesAreBoundedAndExpire(t *testing.T) {
 			t.Errorf("one code more gave %v", err)
 		}
 		must(h.identify(holder(code)))
-		time.Sleep(2)
+		time.Sleep(2 * time.Nanosecond)
 		if _, err := h.identify(holder(code)); err == nil {
 			t.Error("an expired code was taken")
 		}
