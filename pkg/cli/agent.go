@@ -24,7 +24,7 @@ func agentCommand() *cli.Command {
 		&cli.StringFlag{Name: "prompt", Aliases: []string{"p"}, Usage: "what to do, as `TEXT`; piped input is added to it, and - waits for that"},
 		&cli.StringSliceFlag{Name: "attach", Usage: "attach a text `FILE` or an image; may be repeated", TakesFile: true},
 		approvalTimeoutFlag(),
-		&cli.StringFlag{Name: "auto-resume", Value: "never", Usage: "`WHEN` to go on by itself: never, or on-continuation, past a token or turn limit"},
+		&cli.StringFlag{Name: "auto-resume", Value: "never", Usage: "the `POLICY` at a token or turn limit: never, or on-continuation to go on"},
 		&cli.BoolFlag{Name: "interrupt-active-run", Usage: "abort the session's active run, and start this one"},
 		&cli.BoolFlag{Name: "steer", Usage: "hand the prompt to the session's active run at its next step, instead of queueing it"},
 		&cli.BoolFlag{Name: "detach", Usage: "run in the background, and print the run's id"},

@@ -117,6 +117,9 @@ func programsFor(t *testing.T, b block) (programs []string) {
 
 func TestDocsShellExamplesRun(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("runs a hundred commands")
+	}
 	for _, p := range pages(t) {
 		blocks := slices.DeleteFunc(p.blocks, func(b block) bool { return b.notRun != "" || b.language != "sh" && b.language != "console" })
 		if len(blocks) == 0 {
@@ -127,7 +130,7 @@ func TestDocsShellExamplesRun(t *testing.T) {
 			missing := ""
 			for i, b := range blocks {
 				for _, program := range programsFor(t, b) {
-					if _, err := exec.LookPath(program); missing == "" && (err != nil || program == "chromium" && testing.Short()) {
+					if _, err := exec.LookPath(program); missing == "" && err != nil {
 						missing, blocks = program, blocks[:i]
 					}
 				}

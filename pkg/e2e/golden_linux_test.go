@@ -19,6 +19,9 @@ import (
 // this pass, nor weaken a check: mend the product, or add a migration.
 func TestGoldenHomesOpenAndWork(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("runs a hundred commands")
+	}
 	for _, golden := range goldenHomes(t) {
 		t.Run(filepath.Base(golden), func(t *testing.T) {
 			w := openGolden(t, golden, func(w *goldenWorld) { buildFromText(filepath.Join(golden, "home"), w.Dir) })
@@ -177,9 +180,7 @@ func (w *goldenWorld) checkOtherPrograms(t *testing.T) {
 	relayed := must(w.Client().Browser().ListRelayedContexts(t.Context(), &v1.ListRelayedContextsRequest{}))
 	contains(t, "the relayed pages", relayed.String(), "A relayed page.")
 	t.Run("browser profile", func(t *testing.T) {
-		if pt.Program(t, "chromium"); testing.Short() {
-			t.Skip("starts Chromium")
-		}
+		pt.Program(t, "chromium")
 		r := w.Run("browser", "open", "--allow-private", "--profile", "shop", w.site.URL)
 		contains(t, "the page", r.Stdout+r.Stderr, "user=example")
 	})

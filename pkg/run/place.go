@@ -164,7 +164,7 @@ func (m *Manager) effectiveMode(mode v1.ApprovalMode, roots []string) (v1.Approv
 		whys = append(whys, "commands have no sandbox here: "+box.Reason)
 	}
 	if noUndo != nil {
-		whys = append(whys, "changes cannot be undone here: "+noUndo.Error())
+		whys = append(whys, noUndo.Error())
 	}
 	result := agent.ParseMode(string(effective))
 	if result != mode {
