@@ -114,8 +114,8 @@ func body(c *v1.Canvas) string {
 	}
 	var out bytes.Buffer
 	source := []byte(fill(c))
-	document := parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser, extension.TaskListItemParser)).Parse(source)
-	renderer := markup.New(markup.WithExtensions(extension.TableHTMLRenderer, extension.StrikethroughHTMLRenderer, extension.TaskListItemHTMLRenderer))
+	document := parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser(), extension.NewTaskListItemParser())).Parse(source)
+	renderer := markup.New(markup.WithExtensions(extension.NewTableHTMLRenderer(), extension.NewStrikethroughHTMLRenderer(), extension.NewTaskListItemHTMLRenderer()))
 	_ = renderer.Render(&out, source, document) // a buffer takes everything
 	return out.String()
 }

@@ -49,7 +49,7 @@ func TestSettingsAsPeopleSaveThem(t *testing.T) {
 func FuzzCommentsAndCommasChangeNoServer(f *testing.F) {
 	f.Add(`a//b\`, `/*",}`, `"x", ] // *`)
 	f.Fuzz(func(t *testing.T, arg, value, comment string) {
-		arg, value = string([]rune(arg)), string([]rune(value))
+		arg, value, comment = string([]rune(arg)), string([]rune(value)), string([]rune(comment))
 		if strings.Contains(arg+value, "${") || strings.Contains(arg+value, "{env:") || strings.Contains(comment, "*/") || strings.ContainsAny(comment, "\r\n") {
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,7 +16,7 @@ import (
 // decodeStream returns the answer in a body, and an account of all that came of reading it.
 func decodeStream(t *testing.T, proto protocol, body io.Reader) (*Response, string) {
 	var account strings.Builder
-	target := newTarget(endpoint{protocol: proto}, "m", Info{}, config.Profile{})
+	target := newTarget(endpoint{protocol: proto, base: &url.URL{Host: "a.test"}}, "m", Info{}, config.Profile{})
 	a := &attempt{target: target, prompt: target.prepare(request())}
 	a.draft.emit = func(e Event) { fmt.Fprintf(&account, "%v %q\n", e.Kind, e.Text) }
 	a.expect(DefaultProgressTimeout, "", "")
@@ -37,6 +38,7 @@ func FuzzStreamIsTheSameHoweverItIsCut(f *testing.F) {
 	f.Add(stream(`{"type":"content_block_start","content_block":{"type":"tool_use","name":"a"}}`, `{"type":"message_stop"}`).Body)
 	f.Add(stream(`{"type":"content_block_start","index":0,"content_block":{"type":"text"}}`, `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"é"}}`, `{"type":"message_stop"}`).Body)
 	f.Add(stream(`{"type":"response.completed","response":{"output":[{"type":"reasoning","summary":[],"encrypted_content":"e"},{"type":"function_call","name":"a"}]}}`).Body)
+	f.Add("0")
 	f.Add("event: error\ndata: [{\"error\":{\"message\":\"messages.0.content.9\"}}]\n\n")
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, proto := range []protocol{anthropic{}, responses{}, chat{}} {
