@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/palyra/palyra/pkg/sandbox"
 )
@@ -18,19 +17,6 @@ const (
 	Auto  Mode = "auto"
 	Allow Mode = "allow"
 )
-
-// ParseMode reads a mode's name. "plan" is another name for Deny.
-func ParseMode(name string) (Mode, error) {
-	switch mode := Mode(strings.ToLower(strings.TrimSpace(name))); mode {
-	case Deny, Ask, Auto, Allow:
-		return mode, nil
-	case "":
-		return Auto, nil
-	case "plan":
-		return Deny, nil
-	}
-	return "", fmt.Errorf("%q is not an approval mode: use auto, ask, deny or allow", name)
-}
 
 // LooserThan reports whether m lets more run unasked than other does.
 func (m Mode) LooserThan(other Mode) bool { return m.looseness() > other.looseness() }

@@ -201,15 +201,11 @@ func TestAutoFallsToAsk(t *testing.T) {
 
 func TestModes(t *testing.T) {
 	previous := Mode("unknown")
-	for _, name := range []string{"plan", " ASK", "", "allow"} {
-		mode, err := ParseMode(name)
-		if err != nil || !mode.LooserThan(previous) || previous.LooserThan(mode) {
-			t.Errorf("%q: got %q and %v, want a mode looser than %q", name, mode, err, previous)
+	for _, mode := range []Mode{Deny, Ask, "", Allow} {
+		if !mode.LooserThan(previous) || previous.LooserThan(mode) {
+			t.Errorf("%q is not looser than %q", mode, previous)
 		}
 		previous = mode
-	}
-	if _, err := ParseMode("yolo"); err == nil || !strings.Contains(err.Error(), "auto, ask, deny or allow") {
-		t.Errorf("got %v, want the list of modes", err)
 	}
 }
 
