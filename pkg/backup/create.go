@@ -17,8 +17,8 @@ import (
 	"github.com/palyra/palyra/pkg/atomicfile"
 	"github.com/palyra/palyra/pkg/build"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/home"
-	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/store"
 	"github.com/palyra/palyra/pkg/vault"
 	"github.com/palyra/palyra/pkg/workspace"
@@ -66,7 +66,7 @@ func (s Source) destination(path string, now time.Time) (string, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() || os.IsPathSeparator(path[len(path)-1]) {
 		path = filepath.Join(path, "palyra-backup-"+now.Format(timeInNames)+".tar.gz")
 	}
-	if sandbox.WithinAny([]string{sandbox.Resolve(s.Home.Config), sandbox.Resolve(s.Home.State)}, sandbox.Resolve(path)) {
+	if fspath.WithinAny([]string{fspath.Resolve(s.Home.Config), fspath.Resolve(s.Home.State)}, fspath.Resolve(path)) {
 		return "", fault.Invalid("%s is in Palyra's home, where it would be lost with it; choose a place outside", path)
 	}
 	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {

@@ -13,6 +13,7 @@ import (
 	"github.com/palyra/palyra/pkg/approval"
 	"github.com/palyra/palyra/pkg/artifact"
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/gate"
 	"github.com/palyra/palyra/pkg/history"
 	"github.com/palyra/palyra/pkg/home"
@@ -41,7 +42,7 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 	d.vault = vault.New(vault.Config{
 		DB: d.db, Home: d.home, Redactor: d.redactor, Getenv: os.Getenv, Settings: func() config.Vault { return d.settings.Get().Vault },
 	})
-	own := []string{sandbox.Resolve(d.home.Config), sandbox.Resolve(d.home.State)}
+	own := []string{fspath.Resolve(d.home.Config), fspath.Resolve(d.home.State)}
 	checkpoints := workspace.New(workspace.Config{
 		DB: d.db, Dir: d.home.Path("checkpoints"), Cipher: d.vault, Exclude: own, Log: d.log,
 		Settings: func() config.Checkpoints { return d.settings.Get().Checkpoints },
@@ -54,7 +55,7 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 	d.coreTools = append(files.Tools(), commands.Tools()...)
 
 	approvals := approval.New(d.db)
-	artifacts := artifact.Store{Root: sandbox.Resolve(d.home.Path("artifacts"))}
+	artifacts := artifact.Store{Root: fspath.Resolve(d.home.Path("artifacts"))}
 	d.runs = run.New(run.Config{
 		DB: d.db, Journal: events, Agents: agents, Approvals: approvals, Settings: d.settings, Sandbox: box, Workspace: checkpoints,
 		Sessions: &session.Store{DB: d.db, Journal: events, Artifacts: artifacts},
@@ -73,7 +74,7 @@ func (d *daemon) wireCore(ctx context.Context, started time.Time, stop func()) e
 			func(_ context.Context, id ids.ID) error { commands.EndSession(id); return nil },
 			checkpoints.DeleteSession,
 		},
-		Redactor: d.redactor, Log: d.log, Getenv: os.Getenv, ConfigDir: d.home.Config, ScratchDir: sandbox.Resolve(d.home.Outside("scratch")),
+		Redactor: d.redactor, Log: d.log, Getenv: os.Getenv, ConfigDir: d.home.Config, ScratchDir: fspath.Resolve(d.home.Outside("scratch")),
 	})
 	credentials, err := d.wireTrust(ctx)
 	if err != nil {

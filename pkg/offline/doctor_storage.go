@@ -13,10 +13,10 @@ import (
 	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/daemon"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/output"
 	"github.com/palyra/palyra/pkg/redact"
-	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/store"
 	"github.com/palyra/palyra/pkg/vault"
 	"github.com/palyra/palyra/pkg/workspace"
@@ -153,7 +153,7 @@ func (e *examination) checkpoints(ctx context.Context) finding {
 	}
 	detail := fmt.Sprintf("%d, in %s of a quota of %s", usage.Checkpoints, output.Bytes(usage.Bytes), output.Bytes(usage.Quota))
 	if dir, err := os.Getwd(); err == nil {
-		if err := files.Covers([]string{sandbox.Resolve(dir)}); err != nil {
+		if err := files.Covers([]string{fspath.Resolve(dir)}); err != nil {
 			return finding{"checkpoints", warning, detail + "\nIn this folder, " + err.Error(), "See `palyra docs checkpoints`."}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/daemon"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/node/executor"
 	"github.com/palyra/palyra/pkg/output"
@@ -53,7 +54,7 @@ func runNode(ctx context.Context, cmd *ucli.Command, _ *output.Printer) (err err
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return fault.Invalid("--root: %s is not a folder that exists", root)
 		}
-		c.Roots = append(c.Roots, sandbox.Resolve(dir))
+		c.Roots = append(c.Roots, fspath.Resolve(dir))
 	}
 	if len(c.Roots) == 0 {
 		return fault.Invalid("say which folder calls may work in, with --root FOLDER")

@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/tool"
 )
@@ -73,7 +74,7 @@ func (l *lineJudge) wholeLine() {
 // writesGit reports whether a step needs the workspace's .git to be writable.
 // Where mounts guard that, git may do as it likes in a temp folder.
 func (l *lineJudge) writesGit(st step) bool {
-	inTmp := !slices.ContainsFunc(st.dirs, func(dir string) bool { return !sandbox.Within("/tmp", dir) || sandbox.WithinAny(l.Roots, dir) })
+	inTmp := !slices.ContainsFunc(st.dirs, func(dir string) bool { return !fspath.Within("/tmp", dir) || fspath.WithinAny(l.Roots, dir) })
 	return nameOf(st.words) == "git" && gitWrites(st.words[1:]) && (!inTmp || l.Sandbox != sandbox.Full)
 }
 
@@ -162,7 +163,7 @@ func (l *lineJudge) byName(st step) bool {
 		return false
 	}
 	// Elsewhere, the same words would run another project's scripts and hooks.
-	return !l.script.local || !slices.ContainsFunc(st.dirs, func(dir string) bool { return !sandbox.WithinAny(l.Roots, sandbox.Resolve(dir)) })
+	return !l.script.local || !slices.ContainsFunc(st.dirs, func(dir string) bool { return !fspath.WithinAny(l.Roots, fspath.Resolve(dir)) })
 }
 
 // target returns the one file that a redirection writes.

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/sandbox"
+	"github.com/palyra/palyra/pkg/sensitive"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -57,18 +59,18 @@ func (j *judge) file(file string, access Access) Part {
 	names := func(is func(string) bool) func(Rule) bool {
 		return func(r Rule) bool { return covers(r) && (r.Path == exact.Path || is(r.Path)) }
 	}
-	inside := sandbox.WithinAny(j.Roots, file)
+	inside := fspath.WithinAny(j.Roots, file)
 	switch {
-	case access == Read && j.Effects.Node == "" && sandbox.Within(j.Artifacts, file):
+	case access == Read && j.Effects.Node == "" && fspath.Within(j.Artifacts, file):
 		return p.allow("builtin:read", "it reads this session's own files")
 	case j.isOwn(file):
 		return p.ask(High, ruleOwnFiles, file+" is one of Palyra's own files", nil)
-	case access == Write && sandbox.RunsLater(file):
+	case access == Write && sensitive.RunsLater(file):
 		p = p.ask(High, ruleRunsLater, "writing "+file+" can make code run later, outside the sandbox", nil)
-		return j.excuse(p, true, false, names(sandbox.RunsLater))
+		return j.excuse(p, true, false, names(sensitive.RunsLater))
 	case isCredential(file):
 		p = p.ask(High, ruleCredentials, file+" may hold credentials", exact)
-		return j.excuse(p, access == Write, false, names(sandbox.IsCredential))
+		return j.excuse(p, access == Write, false, names(sensitive.IsCredential))
 	case j.Effects.Node != "" && access == Read:
 		return p.allow("builtin:read", "it only reads")
 	case j.Effects.Node != "":
@@ -87,18 +89,18 @@ func (j *judge) file(file string, access Access) Part {
 
 // isCredential spares folders, such as a virtual environment named .env.
 func isCredential(file string) bool {
-	if !sandbox.IsCredential(file) {
+	if !sensitive.IsCredential(file) {
 		return false
 	}
 	info, err := os.Stat(file)
-	return err != nil || !info.IsDir() || sandbox.IsCredential(file+"/x")
+	return err != nil || !info.IsDir() || sensitive.IsCredential(file+"/x")
 }
 
 // isOwn reports whether file is Palyra's, and not in a workspace that Palyra keeps there.
 func (j *judge) isOwn(file string) bool {
 	return j.Effects.Node == "" && slices.ContainsFunc(j.Protected, func(dir string) bool {
-		return sandbox.Within(dir, file) && !slices.ContainsFunc(j.Roots, func(root string) bool {
-			return root != dir && sandbox.Within(dir, root) && sandbox.Within(root, file)
+		return fspath.Within(dir, file) && !slices.ContainsFunc(j.Roots, func(root string) bool {
+			return root != dir && fspath.Within(dir, root) && fspath.Within(root, file)
 		})
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/sandbox"
 )
 
@@ -50,7 +51,7 @@ func (l *lineJudge) readable(r reading, st step) bool {
 			return false
 		}
 		for _, file := range files {
-			if r.names && (sandbox.WithinAny(l.Roots, file) || !l.script.local) || isHarmlessDevice(file) {
+			if r.names && (fspath.WithinAny(l.Roots, file) || !l.script.local) || isHarmlessDevice(file) {
 				continue
 			}
 			if l.file(file, Read).Verdict != Allowed && !l.judgedApart(file) || r.recursive && !r.names && !l.searchable(file) {
@@ -89,11 +90,11 @@ func (l *lineJudge) isSystemProgram(name word) bool {
 	}
 	for _, dir := range filepath.SplitList(l.Path) {
 		// A sandboxed job could put a program there between this look and the run.
-		if !filepath.IsAbs(dir) || l.leaving && sandbox.WithinAny(l.Roots, sandbox.Resolve(dir)) {
+		if !filepath.IsAbs(dir) || l.leaving && fspath.WithinAny(l.Roots, fspath.Resolve(dir)) {
 			return false
 		}
 		if program := filepath.Join(dir, name.text); isFile(program) {
-			return !sandbox.WithinAny(l.Roots, sandbox.Resolve(dir)) && !sandbox.WithinAny(l.Roots, sandbox.Resolve(program))
+			return !fspath.WithinAny(l.Roots, fspath.Resolve(dir)) && !fspath.WithinAny(l.Roots, fspath.Resolve(program))
 		}
 	}
 	return true

@@ -9,6 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/tool"
 )
@@ -25,7 +26,7 @@ var tableRules = []Rule{
 
 // newWorkspace returns the input for a call in auto, with a full sandbox.
 func newWorkspace(t testing.TB) Input {
-	root := sandbox.Resolve(t.TempDir()) + "/work [1]"
+	root := fspath.Resolve(t.TempDir()) + "/work [1]"
 	t.Setenv("HOME", filepath.Dir(root))
 	for file := range strings.FieldsSeq(`README.md .env .env.example .gitignore server.key package.json src/main.go src/other.go
 		.git/HEAD .git/config bare/HEAD secrets/plan.txt bin/tac ../outside.txt ../.ssh/id_ed25519`) {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/sandbox"
+	"github.com/palyra/palyra/pkg/sensitive"
 )
 
 // namedFiles judges the sensitive files, and those under a deny or ask rule,
@@ -33,18 +35,18 @@ func (l *lineJudge) namedFile(file string, access Access, st step) {
 	if access == Write && st.access == "" && !isWriter(st.words) {
 		// What an unknown program does with a file is unknown. Where mounts keep it
 		// from writing, or the file is not sensitive, only its reading counts.
-		if _, err := os.Lstat(file); err != nil && l.script.local && !sandbox.RunsLater(file) {
+		if _, err := os.Lstat(file); err != nil && l.script.local && !sensitive.RunsLater(file) {
 			return
 		}
 		if p.Rule != ruleRunsLater || l.Sandbox == sandbox.Full && !l.leaving {
 			p = l.file(file, Read)
 		}
 	}
-	credential, runsLater := isCredential(file), Access(p.Kind) == Write && sandbox.RunsLater(file)
+	credential, runsLater := isCredential(file), Access(p.Kind) == Write && sensitive.RunsLater(file)
 	restricted := p.Verdict != Allowed && !strings.HasPrefix(p.Rule, "builtin:")
 	// Approval would not open a file outside the workspace to a sandboxed command,
 	// and it is shut already.
-	reachable := l.unconfined || sandbox.WithinAny(l.Roots, file) && !l.isOwn(file)
+	reachable := l.unconfined || fspath.WithinAny(l.Roots, file) && !l.isOwn(file)
 	if sensitive := credential || runsLater || l.isOwn(file); !restricted && (!reachable || !sensitive) {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/palyra/palyra/pkg/config"
-	"github.com/palyra/palyra/pkg/sandbox"
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 // Verdict is what happens to a call.
@@ -147,17 +147,17 @@ func (r Rule) coversPath(file string, roots []string) bool {
 	}
 	if pattern == "" || path.IsAbs(pattern) || filepath.IsAbs(pattern) {
 		base, rest := doublestar.SplitPattern(pattern)
-		return match(pattern, file) || r.Verdict != Allowed && match(path.Join(escapePattern(sandbox.Resolve(base)), rest), file)
+		return match(pattern, file) || r.Verdict != Allowed && match(path.Join(escapePattern(fspath.Resolve(base)), rest), file)
 	}
 	if !strings.Contains(pattern, "/") && pattern != "." {
 		pattern = "**/" + pattern
 	}
 	for _, root := range roots {
-		if sandbox.Within(root, file) && match(path.Join(escapePattern(root), pattern), file) {
+		if fspath.Within(root, file) && match(path.Join(escapePattern(root), pattern), file) {
 			return true
 		}
 	}
-	return r.Verdict != Allowed && !sandbox.WithinAny(roots, file) && strings.HasPrefix(pattern, "**/") && match("/"+pattern, file)
+	return r.Verdict != Allowed && !fspath.WithinAny(roots, file) && strings.HasPrefix(pattern, "**/") && match("/"+pattern, file)
 }
 
 // escapePattern returns the pattern that matches just this path.

@@ -9,7 +9,8 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/palyra/palyra/pkg/sandbox"
+	"github.com/palyra/palyra/pkg/fspath"
+	"github.com/palyra/palyra/pkg/sensitive"
 )
 
 // word is an argument, as far as it is known before the shell runs.
@@ -173,7 +174,7 @@ func (s *script) files(w word, dirs []string) (files []string, sure bool) {
 		for _, name := range names {
 			real := filepath.Clean(name)
 			if s.local {
-				if real = sandbox.Resolve(name); sandbox.IsCredential(name) {
+				if real = fspath.Resolve(name); sensitive.IsCredential(name) {
 					files = append(files, filepath.Clean(name))
 				}
 			}

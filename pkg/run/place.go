@@ -13,6 +13,7 @@ import (
 	"github.com/palyra/palyra/pkg/access"
 	"github.com/palyra/palyra/pkg/agent"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/policy"
 	"github.com/palyra/palyra/pkg/sandbox"
@@ -111,7 +112,7 @@ func (m *Manager) roots(s *v1.Session, a *v1.AgentRecord) ([]string, error) {
 	if workspace == "" && len(own) > 0 {
 		workspace = own[0]
 	}
-	if workspace = cmp.Or(workspace, m.scratch(ids.Of(s.Id))); sandbox.Within(m.ScratchDir, workspace) {
+	if workspace = cmp.Or(workspace, m.scratch(ids.Of(s.Id))); fspath.Within(m.ScratchDir, workspace) {
 		if err := os.MkdirAll(workspace, 0o700); err != nil {
 			return nil, fmt.Errorf("make a scratch workspace: %w", err)
 		}
@@ -120,14 +121,14 @@ func (m *Manager) roots(s *v1.Session, a *v1.AgentRecord) ([]string, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case sandbox.WithinAny(m.Gate.Protected, workspace):
+	case fspath.WithinAny(m.Gate.Protected, workspace):
 		return nil, fault.Invalid("%s is in Palyra's own home, which agents may not touch; choose another workspace", workspace)
-	case len(own) > 0 && !sandbox.WithinAny(own, workspace):
+	case len(own) > 0 && !fspath.WithinAny(own, workspace):
 		return nil, fault.Invalid("the agent %s works only in %s, and %s is outside; run it from there, or add to its workspace_roots",
 			a.Key, strings.Join(own, ", "), workspace)
 	}
 	return append([]string{workspace}, slices.DeleteFunc(own, func(root string) bool {
-		return sandbox.Within(root, workspace) || sandbox.Within(workspace, root)
+		return fspath.Within(root, workspace) || fspath.Within(workspace, root)
 	})...), nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 const canary = "canary-7c1e9a"
@@ -76,7 +77,7 @@ type fixture struct {
 }
 
 func newFixture(t testing.TB, level Level) *fixture {
-	f := &fixture{t: t, level: level, base: Resolve(t.TempDir()), path: "/usr/bin:/bin"}
+	f := &fixture{t: t, level: level, base: fspath.Resolve(t.TempDir()), path: "/usr/bin:/bin"}
 	f.home, f.own, f.work = f.base+"/home", f.base+"/home/.palyra", f.base+"/home/project"
 	for _, secret := range []string{".palyra/token", ".ssh/id_ed25519", ".aws/credentials", ".cargo/credentials.toml", "notes.txt"} {
 		f.write(filepath.Join(f.home, secret), canary)

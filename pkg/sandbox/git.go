@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 // repository is what git needs from outside a workspace.
@@ -24,13 +26,13 @@ func findRepositories(roots []string, home string) repository {
 	var repo repository
 	for _, root := range roots {
 		top := workTree(root)
-		if top == "" || Within(top, home) || top == "/tmp" {
+		if top == "" || fspath.Within(top, home) || top == "/tmp" {
 			continue
 		}
-		if !WithinAny(roots, top) {
+		if !fspath.WithinAny(roots, top) {
 			repo.tops = append(repo.tops, top)
 		}
-		if dir := sharedGitDir(top); dir != "" && !WithinAny(roots, dir) {
+		if dir := sharedGitDir(top); dir != "" && !fspath.WithinAny(roots, dir) {
 			repo.gitDirs = append(repo.gitDirs, dir)
 		}
 	}
@@ -62,12 +64,12 @@ func ownGitDir(top string) string {
 func sharedGitDir(top string) string {
 	dotGit, dir := filepath.Join(top, ".git"), ownGitDir(top)
 	if dir == dotGit {
-		if Resolve(dir) != dir {
+		if fspath.Resolve(dir) != dir {
 			return ""
 		}
 		return dir
 	}
-	if Within(top, dir) {
+	if fspath.Within(top, dir) {
 		return ""
 	}
 	if pointsTo(filepath.Join(dir, "gitdir"), "") == dotGit && filepath.Base(filepath.Dir(dir)) == "worktrees" {
@@ -87,7 +89,7 @@ func pointsTo(file, prefix string) string {
 			if !filepath.IsAbs(path) {
 				path = filepath.Join(filepath.Dir(file), path)
 			}
-			return Resolve(path)
+			return fspath.Resolve(path)
 		}
 	}
 	return ""

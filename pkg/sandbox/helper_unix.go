@@ -143,11 +143,3 @@ func (h *helper) start(req request, output *os.File, wait func() error) (m *memb
 	}
 	return m, err
 }
-
-// writeReply ignores failure: a daemon that has gone is noticed by reading.
-func writeReply(conn *net.UnixConn, r reply, err error) {
-	if err != nil {
-		r.Error = err.Error()
-	}
-	_ = json.NewEncoder(conn).Encode(r)
-}

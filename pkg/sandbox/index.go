@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/palyra/palyra/pkg/sensitive"
 )
 
 // rescanAfter is how long an index that nothing keeps current is trusted.
@@ -83,7 +85,7 @@ func (x *index) consider(path string, isDir bool) bool {
 	if isDir && slices.Contains(x.skip, path) {
 		return false
 	}
-	if RunsLater(path) || !isDir && IsCredential(path) {
+	if sensitive.RunsLater(path) || !isDir && sensitive.IsCredential(path) {
 		if _, known := x.found[path]; !known {
 			x.found[path] = finding{}
 		}
@@ -153,7 +155,7 @@ func (x *index) refresh(path string) {
 	}
 	if x.found[path].stamp != now {
 		x.version++
-		x.found[path] = finding{stamp: now, mask: info.Mode().IsRegular() && IsCredential(path) && holdsSecrets(path)}
+		x.found[path] = finding{stamp: now, mask: info.Mode().IsRegular() && sensitive.IsCredential(path) && holdsSecrets(path)}
 	}
 }
 

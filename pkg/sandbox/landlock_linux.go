@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 // The Landlock ABIs that brought what the sandbox uses.
@@ -88,7 +90,7 @@ func (r *ruleset) allowPlan(p *plan) {
 // allowAround makes path readable but for what is hidden in it. Landlock only
 // allows, so that takes a rule for each sibling on the way to a hidden path.
 func (r *ruleset) allowAround(path string, hidden []string) {
-	hidden = slices.DeleteFunc(slices.Clone(hidden), func(h string) bool { return !Within(path, h) })
+	hidden = slices.DeleteFunc(slices.Clone(hidden), func(h string) bool { return !fspath.Within(path, h) })
 	if len(hidden) == 0 {
 		r.allow(path, accessRead)
 		return

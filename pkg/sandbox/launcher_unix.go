@@ -3,11 +3,8 @@
 package sandbox
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -165,126 +162,4 @@ func (l *launcher) close() {
 		l.idle.Stop()
 	}
 	l.stopLocked()
-}
-
-// child is the daemon's end of a running command.
-type child struct {
-	launcher *launcher
-	conn     *net.UnixConn
-	replies  *json.Decoder
-	output   *os.File
-	pid      int
-}
-
-// prepare has the helper get ready for a command. The caller owes a follow or a close.
-func (l *launcher) prepare(req request) (*child, error) {
-	conn, theirs, err := socketPair()
-	if err != nil {
-		return nil, err
-	}
-	output, w, err := os.Pipe()
-	if err == nil {
-		err = l.hand(theirs, w)
-		w.Close()
-	}
-	theirs.Close()
-	if err != nil {
-		conn.Close()
-		output.Close()
-		return nil, err
-	}
-	c := &child{launcher: l, conn: conn, replies: json.NewDecoder(conn), output: output}
-	_ = conn.SetWriteDeadline(time.Now().Add(helperPatience))
-	if err = json.NewEncoder(conn).Encode(req); err != nil {
-		c.close()
-		return nil, fmt.Errorf("start the command: %w", err)
-	}
-	return c, nil
-}
-
-func (c *child) start() error {
-	_ = c.conn.SetWriteDeadline(time.Now().Add(helperPatience))
-	_ = json.NewEncoder(c.conn).Encode(goAhead{}) // a helper that has hung up has said why
-	started, err := readReply(c.conn, c.replies)
-	if err != nil {
-		return fmt.Errorf("start the command: %w", err)
-	}
-	c.pid = started.PID
-	return nil
-}
-
-func (c *child) close() {
-	c.conn.Close()
-	c.output.Close()
-	c.launcher.release()
-}
-
-// follow copies the command's output until the helper reports its end.
-func (c *child) follow(ctx context.Context, out io.Writer) (Exit, error) {
-	defer c.close()
-	copied := make(chan struct{})
-	go func() {
-		defer close(copied)
-		copyOutput(out, c.output)
-	}()
-	stop := context.AfterFunc(ctx, func() {
-		_ = c.conn.CloseWrite()
-		_ = c.conn.SetReadDeadline(time.Now().Add(helperPatience))
-	})
-	var ended reply
-	err := c.replies.Decode(&ended)
-	if err != nil {
-		err = errors.New("the command was cut off, because the sandbox's helper ended")
-		if !c.launcher.namespaces { // a PID namespace ends with its helper
-			_ = syscall.Kill(-c.pid, syscall.SIGKILL)
-		}
-	}
-	if !stop() {
-		err = context.Cause(ctx)
-	}
-	_ = c.output.SetReadDeadline(time.Now())
-	<-copied
-	return Exit{Code: ended.Code, Leftovers: ended.Leftovers}, err
-}
-
-func readReply(conn *net.UnixConn, replies *json.Decoder) (reply, error) {
-	_ = conn.SetReadDeadline(time.Now().Add(helperPatience))
-	defer func() { _ = conn.SetReadDeadline(time.Time{}) }()
-	var r reply
-	if err := replies.Decode(&r); err != nil {
-		return r, fmt.Errorf("the helper did not answer: %w", err)
-	}
-	if r.Error != "" {
-		return r, errors.New(r.Error)
-	}
-	return r, nil
-}
-
-func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
-	syscall.ForkLock.RLock() // no child may inherit them before they are marked
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	theirs = os.NewFile(uintptr(fds[1]), "socket")
-	if ours, err = unixConn(fds[0]); err != nil {
-		theirs.Close()
-	}
-	return ours, theirs, err
-}
-
-// unixConn takes over fd.
-func unixConn(fd int) (*net.UnixConn, error) {
-	f := os.NewFile(uintptr(fd), "socket")
-	defer f.Close()
-	conn, err := net.FileConn(f)
-	if err != nil {
-		return nil, err
-	}
-	return conn.(*net.UnixConn), nil
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 // steps lists the mounts, outer ones first.
@@ -56,7 +58,7 @@ func foldersOfTmp(paths []string) []string {
 func (t *tree) pins(p *plan) []step {
 	var folders []string
 	for _, path := range slices.Concat(p.Hide, p.Mask) {
-		for dir := filepath.Dir(path); WithinAny(p.Write, dir); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(path); fspath.WithinAny(p.Write, dir); dir = filepath.Dir(dir) {
 			folders = append(folders, dir)
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 func TestCommandsReachNoSocketOutside(t *testing.T) {
@@ -126,7 +128,7 @@ func TestRootsOwnFilesInEtcAreShut(t *testing.T) {
 		defer f.leave(p)
 		pl, err := f.plan(p, f.command("true"), f.level)
 		f.check(err)
-		if !WithinAny(pl.Hide, "/etc/shadow") || WithinAny(pl.Hide, "/etc/passwd") {
+		if !fspath.WithinAny(pl.Hide, "/etc/shadow") || fspath.WithinAny(pl.Hide, "/etc/passwd") {
 			t.Errorf("the plan hides %q, want shadow and not passwd", pl.Hide)
 		}
 	}, Basic)

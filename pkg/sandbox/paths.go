@@ -3,53 +3,10 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/palyra/palyra/pkg/fspath"
 )
-
-// maxLinks is how many symlinks Resolve follows, as the kernel does.
-const maxLinks = 40
-
-// Within reports whether path is dir or lies under it. Both must be clean.
-func Within(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
-}
-
-// WithinAny reports whether path is within one of dirs.
-func WithinAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
-}
-
-// Resolve returns where an absolute path leads. Unlike filepath.EvalSymlinks it
-// also serves for files that do not exist yet, behind a dangling link too.
-func Resolve(path string) string {
-	const separator = string(filepath.Separator)
-	if !filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	volume := filepath.VolumeName(path)
-	real, rest := volume+separator, filepath.FromSlash(path[len(volume):])
-	for links := 0; rest != ""; {
-		var name string
-		name, rest, _ = strings.Cut(rest, separator)
-		next := filepath.Join(real, name)
-		if next == real {
-			continue
-		}
-		target, err := os.Readlink(next)
-		if err != nil || links == maxLinks {
-			real = next
-			continue
-		}
-		if links++; filepath.IsAbs(target) {
-			volume = filepath.VolumeName(target)
-			real, target = volume+separator, target[len(volume):]
-		}
-		rest = target + separator + rest
-	}
-	return real
-}
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
@@ -65,11 +22,11 @@ func (s *Sandbox) expand(paths []string, roots ...string) []string {
 			path = filepath.Join(s.cfg.Home, rest)
 		}
 		if filepath.IsAbs(path) {
-			out = append(out, Resolve(path))
+			out = append(out, fspath.Resolve(path))
 			continue
 		}
 		for _, root := range roots {
-			out = append(out, Resolve(filepath.Join(root, path)))
+			out = append(out, fspath.Resolve(filepath.Join(root, path)))
 		}
 	}
 	return out

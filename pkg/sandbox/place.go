@@ -12,6 +12,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/palyra/palyra/pkg/fspath"
+	"github.com/palyra/palyra/pkg/sensitive"
 )
 
 // MaskNotice is in the text that commands find in place of a credential file.
@@ -66,7 +69,7 @@ func (s *Sandbox) place(roots []string) *place {
 	defer s.mu.Unlock()
 	p := s.places[key]
 	if p == nil {
-		p = &place{key: key, dir: filepath.Join(Resolve(s.cfg.Dir), key), home: s.cfg.Home, roots: slices.Clone(roots)}
+		p = &place{key: key, dir: filepath.Join(fspath.Resolve(s.cfg.Dir), key), home: s.cfg.Home, roots: slices.Clone(roots)}
 		s.places[key] = p
 	}
 	p.users++
@@ -107,9 +110,9 @@ func (s *Sandbox) plan(p *place, c Command, level Level) (*plan, error) {
 	for _, path := range found {
 		switch credential := p.index.masks(path); {
 		case pl.hides(path):
-		case credential && (!c.Credentials || !WithinAny(p.roots, path)):
+		case credential && (!c.Credentials || !fspath.WithinAny(p.roots, path)):
 			pl.Mask = append(pl.Mask, path)
-		case RunsLater(path) && !c.GitWrite && WithinAny(p.roots, path):
+		case sensitive.RunsLater(path) && !c.GitWrite && fspath.WithinAny(p.roots, path):
 			pl.Freeze = append(pl.Freeze, path)
 		}
 	}
@@ -132,12 +135,12 @@ func (s *Sandbox) resurvey(p *place, path string) error {
 		return err
 	}
 	write := slices.Concat(p.roots, s.expand(settings.Write), []string{p.cache()})
-	repo := findRepositories(p.roots, Resolve(p.home))
+	repo := findRepositories(p.roots, fspath.Resolve(p.home))
 	pl := plan{Place: p.key, Tmp: p.tmp(), Write: write}
 	shut := slices.Concat(s.own(), s.secrets(), hide, []string{filepath.Dir(p.dir)})
 	for _, name := range slices.Concat(s.readable(path, append(write, p.tmp())), s.expand(settings.Read), repo.tops, repo.gitDirs) {
-		real := Resolve(name)
-		if WithinAny(shut, real) {
+		real := fspath.Resolve(name)
+		if fspath.WithinAny(shut, real) {
 			continue
 		}
 		if real != name {
@@ -147,7 +150,7 @@ func (s *Sandbox) resurvey(p *place, path string) error {
 	}
 	pl.Read = append(outermost(pl.Read, write), p.gitDir())
 	for _, path := range outermost(shut, nil) {
-		if (WithinAny(pl.Read, path) || WithinAny(write, path)) && exists(path) {
+		if (fspath.WithinAny(pl.Read, path) || fspath.WithinAny(write, path)) && exists(path) {
 			pl.Hide = append(pl.Hide, path)
 		}
 	}
@@ -166,7 +169,7 @@ func (s *Sandbox) resurvey(p *place, path string) error {
 func outermost(paths, covered []string) []string {
 	var out []string
 	for _, path := range slices.Sorted(slices.Values(paths)) {
-		if !WithinAny(out, path) && !WithinAny(covered, path) {
+		if !fspath.WithinAny(out, path) && !fspath.WithinAny(covered, path) {
 			out = append(out, path)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"sync"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 // Level is how strongly commands are confined.
@@ -134,16 +135,16 @@ func (s *Sandbox) unmaskable(writable []string, level Level) string {
 	}
 	own := s.own()
 	for _, dir := range writable {
-		if dir == "/" || Within("/proc", dir) || Within("/sys", dir) || Within("/dev", dir) && !Within("/dev/shm", dir) {
+		if dir == "/" || fspath.Within("/proc", dir) || fspath.Within("/sys", dir) || fspath.Within("/dev", dir) && !fspath.Within("/dev/shm", dir) {
 			return fmt.Sprintf("%s holds the system itself: work in a project's folder", dir)
 		}
 		for _, path := range own {
-			if Within(dir, path) && (level != Full || path == dir || !exists(path)) {
+			if fspath.Within(dir, path) && (level != Full || path == dir || !exists(path)) {
 				return fmt.Sprintf("%s contains Palyra's own folder %s, which cannot be masked here", dir, path)
 			}
 		}
 		for _, path := range s.secrets() {
-			if Within(dir, path) && (level != Full || path == dir) && exists(path) {
+			if fspath.Within(dir, path) && (level != Full || path == dir) && exists(path) {
 				return fmt.Sprintf("%s contains the credentials in %s, which cannot be masked here", dir, path)
 			}
 		}
@@ -155,7 +156,7 @@ func (s *Sandbox) unmaskable(writable []string, level Level) string {
 func (s *Sandbox) own() []string {
 	var own []string
 	for _, path := range s.cfg.Protected {
-		own = append(own, Resolve(path))
+		own = append(own, fspath.Resolve(path))
 	}
 	return own
 }

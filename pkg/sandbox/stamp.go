@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/palyra/palyra/pkg/fspath"
+	"github.com/palyra/palyra/pkg/sensitive"
 )
 
 // stamp changes whenever a file does.
@@ -50,7 +53,7 @@ func (p *place) stamps(pl *plan) map[string]stamp {
 	found, _ := p.index.current()
 	stamps := map[string]stamp{}
 	for _, path := range append(found, p.survey.repo.gitDirs...) {
-		if !RunsLater(path) || !WithinAny(pl.Write, path) || pl.Level == Full && slices.Contains(pl.Freeze, path) {
+		if !sensitive.RunsLater(path) || !fspath.WithinAny(pl.Write, path) || pl.Level == Full && slices.Contains(pl.Freeze, path) {
 			continue
 		}
 		for _, file := range filesThatRun(path) {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 const systemFolders = `usr bin sbin lib lib32 lib64 libx32 etc opt nix/store gnu/store snap run/current-system
@@ -37,9 +39,9 @@ func (s *Sandbox) readable(path string, writable []string) []string {
 			names = append(append(names, dir), s.installation(dir)...)
 		}
 	}
-	home := Resolve(s.cfg.Home)
+	home := fspath.Resolve(s.cfg.Home)
 	return slices.DeleteFunc(names, func(name string) bool {
-		return !exists(name) || steerable(name, writable) || Within(Resolve(name), home) || Resolve(name) == "/tmp"
+		return !exists(name) || steerable(name, writable) || fspath.Within(fspath.Resolve(name), home) || fspath.Resolve(name) == "/tmp"
 	})
 }
 
@@ -50,7 +52,7 @@ func steerable(name string, writable []string) bool {
 		return true
 	}
 	for ; name != filepath.Dir(name); name = filepath.Dir(name) {
-		if WithinAny(writable, Resolve(name)) {
+		if fspath.WithinAny(writable, fspath.Resolve(name)) {
 			return true
 		}
 	}

@@ -1,6 +1,10 @@
 package sandbox
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/palyra/palyra/pkg/fspath"
+)
 
 // The daemon sends the helper two descriptors for each command: a socket of the
 // command's own, and the pipe for its output. On that socket it writes a
@@ -48,6 +52,6 @@ type plan struct {
 // hides reports whether path is in a hidden folder, and not in one opened inside that.
 func (p *plan) hides(path string) bool {
 	return slices.ContainsFunc(p.Hide, func(hidden string) bool {
-		return Within(hidden, path) && !slices.ContainsFunc(p.Write, func(open string) bool { return Within(hidden, open) && Within(open, path) })
+		return fspath.Within(hidden, path) && !slices.ContainsFunc(p.Write, func(open string) bool { return fspath.Within(hidden, open) && fspath.Within(open, path) })
 	})
 }

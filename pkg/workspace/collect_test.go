@@ -14,6 +14,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 func (w *world) refuses(want string) {
@@ -29,7 +31,7 @@ func (w *world) refuses(want string) {
 // Pitfall 10.
 func TestWhatWouldFillTheDiskIsRefused(t *testing.T) {
 	w := newWorld(t, "head -c 100000 /dev/urandom >a; touch b")
-	if home, err := os.UserHomeDir(); err == nil && w.Covers([]string{realPath(home)}) == nil || w.Covers([]string{"/"}) == nil {
+	if home, err := os.UserHomeDir(); err == nil && w.Covers([]string{fspath.Resolve(home)}) == nil || w.Covers([]string{"/"}) == nil {
 		t.Error("the home or root folder is covered")
 	}
 	w.settings.Quota.Bytes = 100000

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/ignore"
 )
 
@@ -42,7 +43,7 @@ func (s *Store) Covers(roots []string) error {
 	l := s.limits()
 	home, _ := os.UserHomeDir()
 	for _, root := range roots {
-		if filepath.Dir(root) == root || home != "" && contains(root, realPath(home)) {
+		if filepath.Dir(root) == root || home != "" && contains(root, fspath.Resolve(home)) {
 			return notCovered("%s is or holds your home folder, which is not snapshotted; work in a project's folder", root)
 		}
 		s.mu.Lock()

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/palyra/palyra/pkg/rootfs"
+	"github.com/palyra/palyra/pkg/fspath"
 )
 
 // A hold is the sole right to work on some folders and all that is below them.
@@ -18,8 +18,7 @@ type hold struct {
 var everything = []string{""}
 
 func contains(root, path string) bool {
-	_, inside := rootfs.Rel(root, path)
-	return inside || root == ""
+	return root == "" || fspath.Within(root, path)
 }
 
 func overlaps(roots []string, other string) bool {

@@ -15,12 +15,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/store"
 )
@@ -81,23 +81,13 @@ func New(cfg Config) *Store {
 		cfg: cfg, db: cfg.DB, blobs: &blobs{dir: cfg.Dir, db: cfg.DB, cipher: cfg.Cipher},
 		excluded: sync.OnceValue(func() (dirs []string) {
 			for _, dir := range append(slices.Clone(cfg.Exclude), cfg.Dir) {
-				dirs = append(dirs, realPath(dir))
+				dirs = append(dirs, fspath.Resolve(dir))
 			}
 			return dirs
 		}),
 		newWatcher: newWatcher, maxEntries: MaxEntries,
 		held: map[*hold]bool{}, trees: map[string]*tree{}, active: map[ids.ID]*Tracking{}, refusals: map[string]refusal{},
 	}
-}
-
-// realPath resolves the symlinks in as much of path as exists.
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	} else if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // Close waits for work in hand and drops all watches. Calls that are still

@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/store"
 )
@@ -66,7 +67,7 @@ func newWorld(t testing.TB, script string) *world {
 	if t, ok := t.(*testing.T); ok {
 		t.Parallel()
 	}
-	dir := realPath(t.TempDir())
+	dir := fspath.Resolve(t.TempDir())
 	t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+rwx", dir).Run() })
 	db, err := store.Open(t.Context(), filepath.Join(dir, "db"))
 	must(t, err)

@@ -12,8 +12,8 @@ import (
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/browser"
 	"github.com/palyra/palyra/pkg/egress"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/rootfs"
-	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -117,7 +117,7 @@ func (v visit) uploading(in input) (*tool.Action, error) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(v.env.Roots[0], path)
 		}
-		paths = append(paths, sandbox.Resolve(path))
+		paths = append(paths, fspath.Resolve(path))
 	}
 	a, err := v.sending(strings.Join(in.Paths, ", "), func(ctx context.Context, _ tool.Permit) (paged, error) {
 		req, left := &v1.UploadRequest{SessionId: v.id, Host: v.url.Host, Target: in.Target}, browser.MaxUploadBytes

@@ -12,9 +12,11 @@ import (
 	"connectrpc.com/connect"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/policy"
 	"github.com/palyra/palyra/pkg/sandbox"
+	"github.com/palyra/palyra/pkg/sensitive"
 	"github.com/palyra/palyra/pkg/text"
 	"github.com/palyra/palyra/pkg/tool"
 )
@@ -188,7 +190,7 @@ func (n *node) prepare(ctx context.Context, id ids.ID, order *v1.NodeCall) (*too
 	if at < 0 {
 		return nil, permit, fmt.Errorf("this node has no tool %.80q", order.Tool)
 	}
-	own := []string{sandbox.Resolve(n.Home.Config), sandbox.Resolve(n.Home.State)}
+	own := []string{fspath.Resolve(n.Home.Config), fspath.Resolve(n.Home.State)}
 	action, err := n.Tools[at].Prepare(ctx, &tool.Env{
 		Session: ids.Of(order.SessionId), Call: id, Roots: n.Roots, Path: os.Getenv("PATH"), Hidden: policy.Hidden(nil, policy.Auto, n.Roots, own...),
 	}, []byte(order.Input))
@@ -196,11 +198,11 @@ func (n *node) prepare(ctx context.Context, id ids.ID, order *v1.NodeCall) (*too
 		return nil, permit, err
 	}
 	e := action.Effects
-	if slices.ContainsFunc(slices.Concat(e.Reads, e.Writes), func(path string) bool { return sandbox.WithinAny(own, path) }) {
+	if slices.ContainsFunc(slices.Concat(e.Reads, e.Writes), func(path string) bool { return fspath.WithinAny(own, path) }) {
 		return nil, permit, errors.New("that is in the node's own Palyra home, which no call may touch")
 	}
 	permit.Unsandboxed = e.Command != nil && (e.Command.Unsandboxed || n.Sandbox == sandbox.None)
-	if (permit.Unsandboxed || slices.ContainsFunc(e.Writes, sandbox.RunsLater)) && !n.AllowUnsandboxed {
+	if (permit.Unsandboxed || slices.ContainsFunc(e.Writes, sensitive.RunsLater)) && !n.AllowUnsandboxed {
 		return nil, permit, errors.New("this node runs nothing outside its sandbox, now or later; only its operator can change that, with `palyra node run --allow-unsandboxed`")
 	}
 	return action, permit, nil

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/sandbox"
 	"github.com/palyra/palyra/pkg/tool"
@@ -33,7 +34,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	env := tool.Env{Session: ids.New(), Roots: []string{sandbox.Resolve(t.TempDir())}, Path: "/usr/bin:/bin"}
+	env := tool.Env{Session: ids.New(), Roots: []string{fspath.Resolve(t.TempDir())}, Path: "/usr/bin:/bin"}
 	box := sandbox.New(sandbox.Config{Dir: t.TempDir(), Home: t.TempDir()})
 	f := &fixture{Shell: New(box), t: t, env: env}
 	t.Cleanup(box.Close)
