@@ -58,10 +58,10 @@ tasks:
       - go run ./pkg/devtools/limitsdoc > docs/limits.md
 
   release:
-    desc: Build the archives and checksums in .build/release; VERSION=1.2.3 stamps another version
+    desc: Build the archives and checksums in .build/release; VERSION=1.2.3 stamps another version, and TARGETS=OS/ARCH builds fewer
     cmds:
       - rm -rf .build/release
-      - go run ./pkg/devtools/release -version "{{.VERSION}}"
+      - go run ./pkg/devtools/release -version "{{.VERSION}}" {{.TARGETS}}
       - GOOS=windows GOARCH=amd64 go build -o /dev/null .
 
   release:check:
