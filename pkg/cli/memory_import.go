@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"connectrpc.com/connect"
 
@@ -19,36 +18,6 @@ import (
 
 // importBatch is how many lines of JSON go in one request, which the longest texts still fit.
 const importBatch = 500
-
-// progressBar is redrawn at a terminal, and elsewhere printed at each quarter.
-type progressBar struct {
-	to      *output.Stream
-	label   string
-	began   bool
-	quarter int64
-}
-
-// show draws nothing for work that is over before it is first reported.
-func (b *progressBar) show(done, total int64) {
-	if total <= 0 || done >= total && !b.began {
-		return
-	}
-	const width = 24
-	filled := int(width * min(done, total) / total)
-	line := fmt.Sprintf("%s [%s%s] %3d%%", b.label, strings.Repeat("#", filled), strings.Repeat(" ", width-filled), 100*done/total)
-	if b.to.Terminal {
-		fmt.Fprintf(b.to.Raw, "\r%s", line)
-	} else if !b.began || 4*done/total > b.quarter {
-		b.to.Linef(output.Plain, "%s", line)
-	}
-	b.began, b.quarter = true, 4*done/total
-}
-
-func (b *progressBar) end() {
-	if b.began && b.to.Terminal {
-		b.to.Print(output.Plain, "\n")
-	}
-}
 
 func (c *call) fetchModel(ctx context.Context, retry bool) error {
 	stream, err := c.client.Memory().PrepareMemory(ctx, &v1.PrepareMemoryRequest{Retry: retry})

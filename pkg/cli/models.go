@@ -50,25 +50,17 @@ func listModels(ctx context.Context, c *call) error {
 	})
 }
 
-// pull downloads a model, showing progress on one line at a terminal and by tenths elsewhere.
 func (c *call) pull(ctx context.Context, name string) error {
 	stream, err := c.client.Gateway().PullModel(ctx, &v1.PullModelRequest{Model: name})
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	for tenth := int64(-1); stream.Receive(); {
-		done, total := stream.Msg().DoneBytes, max(stream.Msg().TotalBytes, 1)
-		line := fmt.Sprintf("Downloading: %3d%% of %s", 100*done/total, output.Bytes(total))
-		if c.p.Err.Terminal {
-			fmt.Fprintf(c.p.Err.Raw, "\r%s", line)
-		} else if 10*done/total > tenth {
-			tenth = 10 * done / total
-			c.p.Err.Linef(output.Plain, "%s", line)
-		}
-	}
-	if c.p.Err.Terminal {
-		c.p.Err.Print(output.Plain, "\n")
+	bar := progressBar{to: c.p.Err}
+	defer bar.end()
+	for stream.Receive() {
+		bar.label = "Downloading " + output.Bytes(stream.Msg().TotalBytes)
+		bar.show(stream.Msg().DoneBytes, stream.Msg().TotalBytes)
 	}
 	return stream.Err()
 }
