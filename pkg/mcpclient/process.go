@@ -18,6 +18,7 @@ import (
 
 	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/home"
+	"github.com/palyra/palyra/pkg/tether"
 	"github.com/palyra/palyra/pkg/text"
 )
 
@@ -55,7 +56,7 @@ func startProcess(entry config.MCPServer, getenv func(string) string) (*process,
 	if p.stdin, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	group, err := startInGroup(cmd)
+	group, err := tether.Start(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("start %s in %s: %w", entry.Command, cmd.Dir, err)
 	}
@@ -74,10 +75,10 @@ func startProcess(entry config.MCPServer, getenv func(string) string) (*process,
 	p.stop = sync.OnceFunc(func() {
 		_ = p.stdin.Close()
 		if !p.ends(exitGrace) {
-			group.terminate()
+			group.Terminate()
 			p.ends(exitGrace)
 		}
-		group.kill()
+		group.Kill()
 		_ = messages.Close()
 	})
 	return p, nil

@@ -1,0 +1,22 @@
+//go:build !unix
+
+package tether
+
+import (
+	"errors"
+	"os/exec"
+)
+
+// Group is a program and all that it starts.
+type Group struct{}
+
+// Start fails, since there are no process groups here.
+func Start(*exec.Cmd) (*Group, error) {
+	return nil, errors.New("a server can be started only on Linux and macOS; start it yourself, and give its address")
+}
+
+// Terminate does nothing.
+func (*Group) Terminate() {}
+
+// Kill does nothing.
+func (*Group) Kill() {}
