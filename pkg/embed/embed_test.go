@@ -20,6 +20,7 @@ import (
 
 	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/embed/embedtest"
+	"github.com/palyra/palyra/pkg/hub"
 )
 
 func source(t testing.TB, c config.Memory, env map[string]string) *Source {
@@ -104,18 +105,18 @@ func TestKernelsAgreeWithPortableCode(t *testing.T) {
 func TestDownloadKeepsOnlyWhatMatchesItsChecksum(t *testing.T) {
 	t.Parallel()
 	var requests atomic.Int32
-	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
-		fmt.Fprint(w, "weights")
+		fmt.Fprint(w, strings.Repeat("weights", 100))
 	}))
-	defer hub.Close()
+	defer mirror.Close()
 	dir, done := t.TempDir(), int64(0)
-	err := download(t.Context(), hub.URL, dir, []hubFile{{"a", fmt.Sprintf("%x", sha256.Sum256([]byte("weights"))), 7}}, func(n, _ int64) { done = n })
+	err := download(t.Context(), mirror.URL, dir, []hub.File{{Path: "a", Size: 7, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte("weights")))}}, func(n, _ int64) { done = n })
 	if err != nil || done != 7 || !exists(filepath.Join(dir, "a")) {
 		t.Fatalf("got %v after %d bytes, want the file", err, done)
 	}
 
-	env := map[string]string{"HF_ENDPOINT": hub.URL, "PALYRA_DISCOVER": "off"}
+	env := map[string]string{"HF_ENDPOINT": mirror.URL, "PALYRA_DISCOVER": "off"}
 	s, quiet := source(t, config.Memory{}, env), func(_, _ int64) {}
 	if err := s.Fetch(t.Context(), true, quiet); err != nil {
 		t.Error(err)
