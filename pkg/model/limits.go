@@ -18,9 +18,6 @@ const (
 	// DefaultOnMachineTimeout replaces the header and first output timeouts for a server on this machine, which may have to load its model first.
 	DefaultOnMachineTimeout = 15 * time.Minute
 
-	// DefaultStartTimeout is how long llama-server may take to load a model. Set `local.start_timeout` to change it.
-	DefaultStartTimeout = 5 * time.Minute
-
 	// MaxRetryWait is the longest wait that Palyra sits out when a provider asks for one. A longer one fails the call, or moves it to a fallback.
 	MaxRetryWait = 10 * time.Minute
 

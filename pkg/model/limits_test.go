@@ -58,17 +58,6 @@ func TestEachDeadlineHoldsWithNothingConfigured(t *testing.T) {
 	}
 }
 
-func TestALocalServerThatNeverLoadsIsStopped(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s, began := &llamaServer{base: &url.URL{Scheme: "http", Host: "a.test"}, ready: make(chan struct{})}, time.Now()
-		s.life, s.kill = context.WithCancel(t.Context())
-		s.awaitReady(stalling(""))
-		contains(t, fmt.Sprint(s.err), "local.start_timeout")
-		equal(t, "the wait", time.Since(began), DefaultStartTimeout)
-		equal(t, "its end", s.life.Err(), context.Canceled)
-	})
-}
-
 func TestWhatIsExactlyAtEachLimitIsTaken(t *testing.T) {
 	t.Parallel()
 	req := Request{Messages: []Message{user("hi")}}

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/model/llama"
 )
 
 const (
@@ -21,12 +21,12 @@ const (
 // localModel is a model that Palyra serves with a llama-server of its own.
 type localModel struct {
 	target target // without its address and key, which are the running server's
-	spec   llamaSpec
+	spec   llama.Spec
 }
 
 func (s *resolver) local(v vendor, id string, profile config.Profile) (backend, error) {
 	id = cmp.Or(id, s.config.Local.Model, defaultLocalModel)
-	program, err := findLlama(s.setting("PATH"))
+	program, err := llama.Find(s.setting("PATH"))
 	if err != nil {
 		return nil, fmt.Errorf("%w local/%s: %w", ErrUnknownModel, id, err)
 	}
@@ -38,7 +38,7 @@ func (s *resolver) local(v vendor, id string, profile config.Profile) (backend, 
 		with(s.config.Models["local"]).with(s.config.Models["local/"+id])
 	return &localModel{
 		target: *newTarget(endpoint{router: s.Router, vendor: v, protocol: chat{}}, id, info, profile),
-		spec:   llamaSpec{program: program, file: file, window: info.ContextWindow, path: s.setting("PATH"), settings: s.config.Local},
+		spec:   llama.Spec{Program: program, File: file, Window: info.ContextWindow, Path: s.setting("PATH"), Settings: s.config.Local},
 	}, nil
 }
 
@@ -57,7 +57,7 @@ func (s *resolver) localFile(id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if file := name.file(s.cfg.Dir); isFile(file) {
+	if file := name.File(s.cfg.Dir); isFile(file) {
 		return file, nil
 	}
 	if !s.mayDiscover() {
@@ -67,7 +67,7 @@ func (s *resolver) localFile(id string) (string, error) {
 	if !s.offline {
 		ctx, cancel := context.WithTimeout(s.ctx, probeTimeout)
 		defer cancel()
-		found, err := s.hub().find(ctx, name)
+		found, err := s.findOnHub(ctx, name)
 		if errors.Is(err, ErrUnknownModel) {
 			return "", err
 		}
@@ -81,38 +81,53 @@ func isFile(path string) bool {
 	return err == nil && stat.Mode().IsRegular()
 }
 
-// findLlama passes over relative entries of PATH, which mean nothing to a daemon.
-func findLlama(path string) (string, error) {
-	for _, dir := range filepath.SplitList(path) {
-		if program, err := exec.LookPath(filepath.Join(dir, "llama-server")); err == nil && filepath.IsAbs(dir) {
-			return program, nil
-		}
-	}
-	return "", errors.New("llama-server is not on PATH: install llama.cpp")
-}
-
 func (m *localModel) describe() (string, Info) { return m.target.describe() }
 
 func (m *localModel) generate(ctx context.Context, req Request, emit func(Event)) (*Response, *Error) {
 	t := m.target
 	for restarted := false; ; restarted = true {
-		server, err := t.router.llama.acquire(ctx, t.router, m.spec, emit)
+		server, err := m.acquire(ctx, emit)
 		if err != nil && ctx.Err() != nil {
 			return nil, stopped(ctx, Usage{})
 		}
 		if err != nil {
 			return nil, permanent(Unavailable, "%s: %v", t.name, err)
 		}
-		t.base, t.key = server.base, server.key
-		resp, failure := server.call(ctx, &t, req, emit)
-		t.router.llama.release(server)
-		if failure == nil || ctx.Err() != nil || server.life.Err() == nil {
+		t.base, t.key = server.Base, server.Key
+		resp, failure := generateWhile(ctx, server.Life(), &t, req, emit)
+		t.router.llama.Release(server)
+		if failure == nil || ctx.Err() != nil || server.Life().Err() == nil {
 			return resp, failure
 		}
-		failure = &Error{Kind: Unavailable, Message: t.name + ": " + server.exitError().Error(), Spent: failure.Spent}
+		failure = &Error{Kind: Unavailable, Message: t.name + ": " + server.ExitError().Error(), Spent: failure.Spent}
 		if restarted {
 			return nil, failure
 		}
 		emit(Event{Kind: RetryEvent, Text: failure.Message + ". Starting it again.", Spent: failure.Spent})
 	}
+}
+
+// acquire returns a server that is ready. The caller must release it.
+func (m *localModel) acquire(ctx context.Context, emit func(Event)) (*llama.Server, error) {
+	pool := m.target.router.llama
+	server, started, err := pool.Acquire(m.spec)
+	if err != nil {
+		return nil, err
+	}
+	if started {
+		emit(Event{Kind: NoticeEvent, Text: "Starting llama-server with " + filepath.Base(m.spec.File) + "."})
+	}
+	if err := server.Ready(ctx); err != nil {
+		pool.Release(server)
+		return nil, err
+	}
+	return server, nil
+}
+
+// generateWhile ends with a server's life, so that no retry goes to a port that it has given up.
+func generateWhile(ctx, life context.Context, t *target, req Request, emit func(Event)) (*Response, *Error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(life, cancel)()
+	return t.generate(ctx, req, emit)
 }

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/model/llama"
 )
 
 // TestMain lets the test binary stand in for llama-server, and for a daemon to be killed.
@@ -31,11 +32,14 @@ func TestMain(m *testing.M) {
 		fakeLlama()
 	case len(os.Args) == 4 && os.Args[1] == "daemon":
 		r := NewRouter(RouterConfig{Dir: os.Args[2]})
-		server, err := r.llama.acquire(context.Background(), r, llamaSpec{program: os.Args[3], file: os.Args[3]}, func(Event) {})
+		server, _, err := r.llama.Acquire(llama.Spec{Program: os.Args[3], File: os.Args[3]})
+		if err == nil {
+			err = server.Ready(context.Background())
+		}
 		if err != nil {
 			panic(err)
 		}
-		fmt.Println(server.base.Host)
+		fmt.Println(server.Base.Host)
 		time.Sleep(time.Minute)
 	default:
 		os.Exit(m.Run())
@@ -92,7 +96,7 @@ func awaitClosed(t *testing.T, address string) {
 func TestLocalSharesOneServerUntilClosed(t *testing.T) {
 	t.Parallel()
 	f, r := serveLocal(t, config.Local{})
-	equal(t, "servers before the first call", len(r.llama.servers), 0)
+	equal(t, "a server before the first call", isFile(filepath.Join(r.cfg.Dir, "llama-server.log")), false)
 	address := outline(f.ask(request()))
 	equal(t, "second server", outline(f.ask(request())), address)
 	r.Close()
@@ -170,23 +174,13 @@ func TestADownloadIsAskedForResumedAndChecked(t *testing.T) {
 	var last [2]int64
 	equal(t, "error", r.Pull(t.Context(), "o/r", func(done, total int64) { last = [2]int64{done, total} }), nil)
 	equal(t, "progress", last, [2]int64{4000, 4000})
-	got, _ := os.ReadFile(resolve(t, r, "local/o/r", Env{"PALYRA_DISCOVER": "off"}).backends[0].(*localModel).spec.file)
+	got, _ := os.ReadFile(resolve(t, r, "local/o/r", Env{"PALYRA_DISCOVER": "off"}).backends[0].(*localModel).spec.File)
 	equal(t, "file", string(got), string(weights))
-}
-
-func FuzzHubName(f *testing.F) {
-	f.Add("o/r:Q8_0")
-	f.Add("o/r/../../../x.gguf")
-	f.Fuzz(func(t *testing.T, s string) {
-		if n, err := parseHubName(s); err == nil && !strings.HasPrefix(n.file("/models"), "/models/"+n.repo+"/") {
-			t.Errorf("%q would be stored at %s", s, n.file("/models"))
-		}
-	})
 }
 
 func TestLiveModelStreamsAnAnswer(t *testing.T) {
 	gguf := os.Getenv("PALYRA_TEST_GGUF")
-	if _, err := findLlama(os.Getenv("PATH")); err != nil || gguf == "" {
+	if _, err := llama.Find(os.Getenv("PATH")); err != nil || gguf == "" {
 		const reason = "needs llama-server and PALYRA_TEST_GGUF: see .ci/setup.d/llama.sh"
 		if os.Getenv("PALYRA_TEST_ALL") == "1" {
 			t.Fatal(reason)
@@ -206,8 +200,13 @@ func TestLiveModelStreamsAnAnswer(t *testing.T) {
 	resp = f.ask(req)
 	t.Logf("asked for a tool call, the model stopped with %q after %q", resp.Stop, outline(resp))
 
-	keyless := f.route.backends[0].(*localModel).target
-	keyless.base = r.llama.servers[0].base
+	local := f.route.backends[0].(*localModel)
+	server, err := local.acquire(t.Context(), func(Event) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	keyless := local.target
+	keyless.base = server.Base
 	f.route = &Route{backends: []backend{&keyless}}
 	f.fail(request(), Auth)
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/model/llama"
 )
 
 // Env holds a caller's variables: PALYRA_MODEL, PALYRA_DISCOVER, PATH, and each
@@ -50,7 +51,7 @@ type RouterConfig struct {
 type Router struct {
 	cfg    RouterConfig
 	client func() *http.Client
-	llama  llamaPool
+	llama  *llama.Pool
 	pulls  chan struct{} // held during a download
 }
 
@@ -65,7 +66,8 @@ func NewRouter(cfg RouterConfig) *Router {
 	if cfg.Log == nil {
 		cfg.Log = slog.New(slog.DiscardHandler)
 	}
-	return &Router{cfg: cfg, client: sync.OnceValue(newClient), pulls: make(chan struct{}, 1)}
+	pool := &llama.Pool{Dir: cfg.Dir, Getenv: cfg.Getenv, Log: cfg.Log}
+	return &Router{cfg: cfg, client: sync.OnceValue(newClient), llama: pool, pulls: make(chan struct{}, 1)}
 }
 
 func newClient() *http.Client {
@@ -88,7 +90,7 @@ func newClient() *http.Client {
 
 // Close ends any llama-server that the router started.
 func (r *Router) Close() {
-	r.llama.close()
+	r.llama.Close()
 	r.client().CloseIdleConnections()
 }
 
@@ -172,7 +174,7 @@ func (s *resolver) defaultName() (string, error) {
 			return found[0], nil
 		}
 	}
-	if _, err := findLlama(s.setting("PATH")); err == nil && (s.mayDiscover() || s.config.Local.Model != "") {
+	if _, err := llama.Find(s.setting("PATH")); err == nil && (s.mayDiscover() || s.config.Local.Model != "") {
 		return "local", nil
 	}
 	return "", ErrNoModel
