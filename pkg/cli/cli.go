@@ -50,7 +50,9 @@ func Main(args []string, host Host) int {
 	context.AfterFunc(ctx, stop)
 
 	root := Root(host)
-	err := root.Run(ctx, spellOut(root, args))
+	args = spellOut(root, args)
+	narrow(root, args)
+	err := root.Run(ctx, args)
 	code := exitCode(err)
 	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return exitAborted
@@ -96,6 +98,15 @@ func Root(host Host) *cli.Command {
 	})
 	prepare(cmd)
 	return cmd
+}
+
+// narrow drops the other commands when args begin with the full name of a run,
+// the one that scripts start most. The library sets up each command that it is
+// given, which for all of them is a twentieth of a short run.
+func narrow(root *cli.Command, args []string) {
+	if len(args) > 2 && args[1] == "agent" && args[2] == "run" {
+		root.Commands = []*cli.Command{root.Command("agent")}
+	}
 }
 
 func isFormat(word string) bool {

@@ -49,21 +49,35 @@ func race(o options) error {
 	r := &referee{}
 	server := modeltest.StartLenient(r.script)
 	defer server.Close()
-	var results table
+	var lanes []*lane
 	for _, a := range agents(o.palyra, server.URL+"/v1") {
 		if !o.agents.MatchString(a.name) {
 			continue
 		}
 		l, err := newLane(a, root)
 		if err == nil {
-			err = errors.Join(compete(r, l, o, &results), l.rest())
+			_, err = r.run(l, hello()) // not counted: the agent sets up its home
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", a.name, err)
 		}
+		lanes = append(lanes, l)
+	}
+	var results table
+	for _, e := range events() {
+		if o.events.MatchString(e.name) && err == nil {
+			err = hold(e, r, lanes, max(o.rounds, 1)*e.weight, &results)
+		}
 	}
 	fmt.Print(results.markdown())
-	return nil
+	return errors.Join(err, restAll(lanes))
+}
+
+func restAll(lanes []*lane) (err error) {
+	for _, l := range lanes {
+		err = errors.Join(err, l.rest())
+	}
+	return err
 }
 
 // checkAlone makes sure that no agent can call out, and that the only processes
@@ -80,30 +94,35 @@ func checkAlone() error {
 	return nil
 }
 
-// compete takes one agent through the events, after a run that is not counted,
-// in which it sets up its home.
-func compete(r *referee, l *lane, o options, results *table) error {
-	if _, err := r.run(l, hello()); err != nil {
-		return err
+// hold has the agents take turns at an event, so that a slow minute of the
+// machine falls on all of them, and adds their medians to the results.
+func hold(e event, r *referee, lanes []*lane, rounds int, results *table) error {
+	type cell struct {
+		lane *lane
+		row  row
 	}
-	for _, e := range events() {
-		if !o.events.MatchString(e.name) {
-			continue
-		}
-		samples := make([][]float64, len(e.rows))
-		for range max(o.rounds, 1) * e.weight {
+	samples := map[cell][]float64{}
+	for range rounds {
+		for _, l := range lanes {
+			if e.cold {
+				if err := restAll(lanes); err != nil {
+					return err
+				}
+			}
 			figures, err := e.measure(r, l)
 			if err != nil {
-				return fmt.Errorf("%s: %w", e.name, err)
+				return fmt.Errorf("%s: %s: %w", l.name, e.name, err)
 			}
-			for i, figure := range figures {
-				samples[i] = append(samples[i], figure)
+			for i, row := range e.rows {
+				samples[cell{l, row}] = append(samples[cell{l, row}], figures[i])
 			}
 		}
-		for i, row := range e.rows {
-			slices.Sort(samples[i])
-			log.Printf("%s: %s: %.1f", l.name, row.name, samples[i])
-			results.add(row, l.name, samples[i][len(samples[i])/2])
+	}
+	for _, row := range e.rows {
+		for _, l := range lanes {
+			sorted := slices.Sorted(slices.Values(samples[cell{l, row}]))
+			log.Printf("%s: %s: from %.1f to %.1f", l.name, row.name, sorted[0], sorted[len(sorted)-1])
+			results.add(row, l.name, sorted[len(sorted)/2])
 		}
 	}
 	return nil

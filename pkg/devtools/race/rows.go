@@ -29,18 +29,22 @@ type event struct {
 	name string
 	rows []row
 	// weight multiplies the rounds, for work that is short and so noisy.
-	weight  int
+	weight int
+	// cold stops every daemon before each run.
+	cold    bool
 	measure func(*referee, *lane) ([]float64, error)
 }
 
 func events() []event {
 	return []event{
-		{"warm", []row{{"One-line run, daemon warm, ms", 5}, {"First request, KiB", 0.5}}, 5, oneLine},
-		{"cold", []row{{"One-line run, daemon cold, ms", 1}}, 3, cold},
-		{"step", []row{{"One of 50 shell steps, ms", 2}}, 1, step},
-		{"write", []row{{"The same, each changing a file, ms", 0}}, 1, writingStep},
-		{"deltas", []row{{"20,000-delta answer, ms", 5}}, 1, longAnswer},
-		{"memory", []row{{"Peak memory in the 50 steps, MiB", 1.25}, {"The same, shared pages counted in each process", 0}}, 1, memory},
+		{name: "warm", weight: 3, measure: oneLine, rows: []row{{"One-line run, daemon warm, ms", 5}}},
+		{name: "cold", weight: 3, measure: oneLine, cold: true, rows: []row{{"One-line run, daemon cold, ms", 1}, {"First request, KiB", 0.5}}},
+		{name: "step", weight: 1, measure: step, rows: []row{{"One of 50 shell steps, ms", 2}}},
+		{name: "write", weight: 1, measure: writingStep, rows: []row{{"The same, each changing a file, ms", 0}}},
+		{name: "deltas", weight: 1, measure: longAnswer, rows: []row{{"20,000-delta answer, ms", 5}}},
+		{name: "memory", weight: 1, measure: memory, cold: true, rows: []row{
+			{"Peak memory in the 50 steps, MiB", 1.25}, {"The same, shared pages counted in each process", 0},
+		}},
 	}
 }
 
@@ -60,14 +64,6 @@ func counting() job {
 func oneLine(r *referee, l *lane) ([]float64, error) {
 	o, err := r.run(l, hello())
 	return []float64{ms(o.took), float64(o.firstRequest) / 1024}, err
-}
-
-func cold(r *referee, l *lane) ([]float64, error) {
-	if err := l.rest(); err != nil {
-		return nil, err
-	}
-	o, err := r.run(l, hello())
-	return []float64{ms(o.took)}, err
 }
 
 func step(r *referee, l *lane) ([]float64, error) {
@@ -95,13 +91,8 @@ func longAnswer(r *referee, l *lane) ([]float64, error) {
 	return []float64{ms(o.took)}, err
 }
 
-// memory has a run of its own, since sampling takes time. A daemon starts with
-// the run, as the other agents do.
-func memory(r *referee, l *lane) ([]float64, error) {
-	err := l.rest()
-	if err != nil {
-		return nil, err
-	}
+// memory has a run of its own, since sampling takes time.
+func memory(r *referee, l *lane) (_ []float64, err error) {
 	g, j := &gauge{}, counting()
 	j.onRequest = g.sample
 	g.during(func() { _, err = r.run(l, j) })
