@@ -21,7 +21,7 @@ const (
 	firstDelay    = 2 * time.Millisecond
 	// With many runs the interval grows, so that all of them together commit no
 	// more than a piece in this time, and the one writer stays free for prompts.
-	pieceSpacing = time.Millisecond
+	pieceSpacing = 2 * time.Millisecond
 	// A writer that gets this far ahead of the journal commits before it goes on.
 	pieceBytes = 64 << 10
 )
