@@ -97,7 +97,9 @@ func (a *attempt) read(ctx context.Context, body io.Reader) (failure *Error) {
 	patience := a.vendor.ProgressTimeout.Or(DefaultProgressTimeout)
 	_, isChat := a.protocol.(chat)
 	silent := true
-	err := readEvents(body, func(name, data string) bool {
+	a.router.streams.Add(1)
+	defer a.router.streams.Add(-1)
+	err := readEvents(&pacedReader{Reader: body, open: &a.router.streams, begun: func() bool { return d.size > unpacedBytes }}, func(name, data string) bool {
 		silent = false
 		before, last := d.size, false
 		switch {

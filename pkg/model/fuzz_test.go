@@ -16,7 +16,7 @@ import (
 // decodeStream returns the answer in a body, and an account of all that came of reading it.
 func decodeStream(t *testing.T, proto protocol, body io.Reader) (*Response, string) {
 	var account strings.Builder
-	target := newTarget(endpoint{protocol: proto, base: &url.URL{Host: "a.test"}}, "m", Info{}, config.Profile{})
+	target := newTarget(endpoint{router: NewRouter(RouterConfig{}), protocol: proto, base: &url.URL{Host: "a.test"}}, "m", Info{}, config.Profile{})
 	a := &attempt{target: target, prompt: target.prepare(request())}
 	a.draft.emit = func(e Event) { fmt.Fprintf(&account, "%v %q\n", e.Kind, e.Text) }
 	a.expect(DefaultProgressTimeout, "", "")

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/palyra/palyra/pkg/config"
@@ -53,6 +54,8 @@ type Router struct {
 	client func() *http.Client
 	llama  *llama.Pool
 	pulls  chan struct{} // held during a download
+	// streams counts the answers that are being read.
+	streams atomic.Int64
 }
 
 // NewRouter does no I/O.
