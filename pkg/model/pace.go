@@ -11,8 +11,10 @@ const (
 	unpacedStreams = 20
 	// unpacedBytes of each answer are read as they come.
 	unpacedBytes = 256
-	// readSpacing is how often any one of them is read.
+	// That interval is this long for each open stream.
 	readSpacing = 500 * time.Microsecond
+	// Reads are due on a common beat, so that the daemon wakes once for several.
+	readBeat = 10 * time.Millisecond
 	// A read that brings this much may have left more behind.
 	backlogBytes = 2 << 10
 )
@@ -30,7 +32,8 @@ type pacedReader struct {
 
 func (r *pacedReader) Read(p []byte) (int, error) {
 	if open := r.open.Load(); open > unpacedStreams && r.caughtUp && r.begun() {
-		time.Sleep(time.Duration(open) * readSpacing)
+		wait := time.Duration(open) * readSpacing
+		time.Sleep(wait - time.Duration(time.Now().Add(wait).UnixNano())%readBeat)
 	}
 	n, err := r.Reader.Read(p)
 	r.caughtUp = n < min(backlogBytes, len(p))

@@ -22,6 +22,8 @@ const (
 	// With many runs the interval grows, so that all of them together commit no
 	// more than a piece in this time, and the one writer stays free for prompts.
 	pieceSpacing = 2 * time.Millisecond
+	// Pieces are due on a common beat, so that those of several runs share a commit.
+	pieceBeat = 20 * time.Millisecond
 	// A writer that gets this far ahead of the journal commits before it goes on.
 	pieceBytes = 64 << 10
 )
@@ -133,8 +135,11 @@ func (r *recorder) arm() {
 	if r.timer != nil || r.closed {
 		return
 	}
-	interval := max(pieceInterval, time.Duration(r.m.Active())*pieceSpacing)
-	r.timer = time.AfterFunc(max(firstDelay, interval-time.Since(r.ticked)), func() {
+	wait := max(pieceInterval, time.Duration(r.m.Active())*pieceSpacing) - time.Since(r.ticked)
+	if wait > pieceBeat {
+		wait -= time.Duration(time.Now().Add(wait).UnixNano()) % pieceBeat
+	}
+	r.timer = time.AfterFunc(max(firstDelay, wait), func() {
 		r.mu.Lock()
 		r.ticked = time.Now()
 		r.mu.Unlock()
