@@ -196,7 +196,8 @@ func (m *Manager) stopSession(ctx context.Context, id ids.ID) error {
 // removeFiles removes a session's artifacts, and its scratch workspace unless a branch works there.
 func (m *Manager) removeFiles(id ids.ID) {
 	err := m.Sessions.Artifacts.Delete(id)
-	if users, _ := store.Column[int](m.DB.QueryRow(context.Background(), "SELECT count(*) FROM sessions WHERE workspace = ?", m.scratch(id))); users == 0 {
+	users, countErr := store.Column[int](m.DB.QueryRow(context.Background(), "SELECT count(*) FROM sessions WHERE workspace = ?", m.scratch(id)))
+	if err = errors.Join(err, countErr); countErr == nil && users == 0 {
 		err = errors.Join(err, os.RemoveAll(m.scratch(id)))
 	}
 	if err != nil {
