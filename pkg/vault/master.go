@@ -67,6 +67,8 @@ func (v *Vault) Rotate(ctx context.Context, to v1.KeySource, passphrase string) 
 			return v.create(ctx)
 		}
 		return v.replaceKey(ctx, to, passphrase, "")
+	} else if err != nil {
+		return err
 	}
 	if _, err := v.load(ctx); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -168,6 +169,23 @@ func TestRotationThatStopsHalfwayLosesNothing(t *testing.T) {
 }
 
 // Pitfall 16.
+func TestRotationThatCannotReadWhereTheKeyIsStoresNoKey(t *testing.T) {
+	f := setUp(t)
+	f.choice = "file"
+	f.put("", "A", value)
+	left, leave := context.WithCancel(t.Context())
+	leave()
+	if err := f.Rotate(left, v1.KeySource_KEY_SOURCE_UNSPECIFIED, ""); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the failure to read", err)
+	}
+	f.entries.Range(func(entry, _ any) bool {
+		t.Errorf("the keyring got the entry %q", entry)
+		return true
+	})
+	f.restart()
+	f.wantOpen(inFile)
+}
+
 func TestKeyringFailureNeverDowngradesSilently(t *testing.T) {
 	t.Parallel()
 	f := setUp(t)
