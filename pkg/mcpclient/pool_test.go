@@ -97,6 +97,19 @@ func TestFailingServerIsLeftAloneForLongerEachTime(t *testing.T) {
 	}
 }
 
+func TestAServerThatLogsMuchAndDiesShowsItsLastWordsAndNoHalfSecret(t *testing.T) {
+	t.Parallel()
+	const secret, rest, last = "0123456789abcdefghijklmnopqrstuv", "klmnopqrstuv", "\nthe port is taken\n"
+	said := secret + "\n" + strings.Repeat("log ", stderrBytes)[:stderrBytes-len(rest)-1-len(last)] + last
+	p := newPool(t)
+	p.c.Redactor.Add("KEY", secret)
+	s := p.newServer("s", config.MCPServer{Command: "/bin/sh", Args: []string{"-c", `printf %s "$0" >&2; exit 3`, said}})
+	s.check(t.Context())
+	if got := s.status().Problem; !strings.Contains(got, "the port is taken") || strings.Contains(got, rest) {
+		t.Errorf("got %q, want its last line and nothing of the secret", got)
+	}
+}
+
 func TestHeadersDoNotFollowARedirect(t *testing.T) {
 	t.Parallel()
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other server was called") }))

@@ -43,6 +43,7 @@ type process struct {
 
 	mu     sync.Mutex
 	stderr string // its tail
+	cut    bool   // more came before that
 }
 
 func startProcess(entry config.MCPServer, getenv func(string) string) (*process, error) {
@@ -146,6 +147,7 @@ func copyMessages(to io.Writer, from io.Reader) error {
 func (p *process) Write(data []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.cut = p.cut || len(p.stderr)+len(data) > stderrBytes
 	p.stderr = text.Tail(p.stderr+string(data), stderrBytes)
 	return len(data), nil
 }
@@ -166,7 +168,11 @@ func (p *process) lastWords() error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	said := strings.Join(strings.Fields(text.Valid(p.stderr)), " ")
+	words := strings.Fields(text.Valid(p.stderr))
+	if p.cut && len(words) > 0 {
+		words[0] = "…" // half of a secret would get past redaction
+	}
+	said := strings.Join(words, " ")
 	if said == "" && p.state == "exit status 0" {
 		return nil
 	}

@@ -160,7 +160,8 @@ func (s *server) drop(l *link) {
 
 // lose records why a link failed, and returns that without secrets.
 func (s *server) lose(l *link, cause error) error {
-	err := errors.New(text.Line(s.pool.c.Redactor.String(cause.Error()), 1000))
+	// Both ends are kept: some programs say what failed before their stack, and some after.
+	err := errors.New(text.Line(text.Clip(s.pool.c.Redactor.String(cause.Error()), 950), 1000))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.link != l {
