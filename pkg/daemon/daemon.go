@@ -20,6 +20,7 @@ import (
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/redact"
+	"github.com/palyra/palyra/pkg/rootfs"
 	"github.com/palyra/palyra/pkg/run"
 	"github.com/palyra/palyra/pkg/store"
 	"github.com/palyra/palyra/pkg/tool"
@@ -140,6 +141,10 @@ func (d *daemon) open(ctx context.Context, o Options) error {
 			d.log.Error("the database did not close cleanly", "error", err)
 		}
 	})
+	// A workspace may hold the home, and file tools run in this process.
+	if err := rootfs.Spare(lock.Name(), d.home.Database(), d.home.Database()+"-shm"); err != nil {
+		return err
+	}
 	token, err := d.home.EnsureToken()
 	d.redactor.Add("PALYRA_TOKEN", token)
 	d.api = &api.Server{

@@ -95,6 +95,9 @@ func Open(dir *os.Root, name string) (*os.File, fs.FileInfo, error) {
 		if !seen.Mode().IsRegular() {
 			break
 		}
+		if isSpared(seen) {
+			return nil, nil, ErrLocked
+		}
 		f, err := dir.OpenFile(name, os.O_RDONLY|nonblock, 0)
 		if err != nil {
 			return nil, nil, err
