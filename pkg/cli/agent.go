@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"connectrpc.com/connect"
@@ -14,6 +15,7 @@ import (
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/home"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/output"
@@ -170,12 +172,6 @@ func (c *call) runRequest(ctx context.Context) (*v1.RunRequest, error) {
 }
 
 func inside(roots []string, dir string) bool {
-	dir, _ = filepath.EvalSymlinks(dir)
-	for _, root := range roots {
-		root, _ = filepath.EvalSymlinks(root)
-		if rel, err := filepath.Rel(root, dir); err == nil && filepath.IsLocal(rel) {
-			return true
-		}
-	}
-	return false
+	dir = fspath.Resolve(dir)
+	return slices.ContainsFunc(roots, func(root string) bool { return fspath.Within(fspath.Resolve(root), dir) })
 }

@@ -3,6 +3,7 @@
 package fspath
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,9 +27,15 @@ func WithinAny(dirs []string, path string) bool {
 // Resolve returns where an absolute path leads. Unlike filepath.EvalSymlinks it
 // also serves for files that do not exist yet, behind a dangling link too.
 func Resolve(path string) string {
+	real, _ := Follow(path)
+	return real
+}
+
+// Follow is Resolve, but it also reports a loop of links, where Resolve takes the last for a file.
+func Follow(path string) (_ string, loop error) {
 	const separator = string(filepath.Separator)
 	if !filepath.IsAbs(path) {
-		return filepath.Clean(path)
+		return filepath.Clean(path), nil
 	}
 	volume := filepath.VolumeName(path)
 	real, rest := volume+separator, filepath.FromSlash(path[len(volume):])
@@ -40,7 +47,10 @@ func Resolve(path string) string {
 			continue
 		}
 		target, err := os.Readlink(next)
-		if err != nil || links == maxLinks {
+		if err == nil && links == maxLinks {
+			loop = errors.New("its symlinks form a loop")
+		}
+		if err != nil || loop != nil {
 			real = next
 			continue
 		}
@@ -50,5 +60,5 @@ func Resolve(path string) string {
 		}
 		rest = target + separator + rest
 	}
-	return real
+	return real, loop
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/palyra/palyra/pkg/fspath"
 	"github.com/palyra/palyra/pkg/rootfs"
 	"github.com/palyra/palyra/pkg/tool"
 )
@@ -35,13 +36,13 @@ func locate(env *tool.Env, path, also string) (place, error) {
 	case strings.ContainsRune(path, 0):
 		return place{}, errors.New("path holds a NUL character")
 	}
-	abs, err := resolve(absolute(env.Roots[0], path))
+	abs, err := fspath.Follow(absolute(env.Roots[0], path))
 	if err != nil {
 		return place{}, fmt.Errorf("%s: %w", path, err)
 	}
 	roots := env.Roots
 	if also != "" {
-		if resolved, err := resolve(also); err == nil {
+		if resolved, err := fspath.Follow(also); err == nil {
 			roots = append(roots[:len(roots):len(roots)], resolved)
 		}
 	}
@@ -65,31 +66,6 @@ func absolute(base, path string) string {
 		return path
 	}
 	return base + string(filepath.Separator) + path
-}
-
-// resolve follows every symlink in a path whose end need not exist.
-func resolve(path string) (string, error) {
-	const maxLinks = 40
-	at := filepath.VolumeName(path) + string(filepath.Separator)
-	rest := filepath.ToSlash(path[len(filepath.VolumeName(path)):])
-	for links := 0; rest != ""; {
-		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(at, name)
-		target, err := os.Readlink(next)
-		if err != nil {
-			at = next
-			continue
-		}
-		if links++; links > maxLinks {
-			return "", errors.New("its symlinks form a loop")
-		}
-		if volume := filepath.VolumeName(target); filepath.IsAbs(target) {
-			at, target = volume+string(filepath.Separator), target[len(volume):]
-		}
-		rest = filepath.ToSlash(target) + "/" + rest
-	}
-	return at, nil
 }
 
 func shown(env *tool.Env, abs string) string {
