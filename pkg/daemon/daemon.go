@@ -160,7 +160,7 @@ func (d *daemon) wire(ctx context.Context, stop func()) error {
 		return err
 	}
 	for _, wire := range []func(context.Context) error{
-		d.wireMemory, d.wireCron, d.wireMCP, d.wireBrowser, d.wireCanvas, d.wireNodes, d.wireBackup,
+		d.wireHooks, d.wireMemory, d.wireCron, d.wireMCP, d.wireBrowser, d.wireCanvas, d.wireNodes, d.wireBackup,
 	} {
 		if err := wire(ctx); err != nil {
 			return err
