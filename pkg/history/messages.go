@@ -34,7 +34,7 @@ func (v *View) Messages(trial ...*v1.Exclusion) (messages []model.Message, sourc
 		excluded[x.Cursor], unsignedBefore = x, len(v.Events)
 	}
 	for i, e := range v.Events {
-		if !IsItem(e) {
+		if !isItem(e) {
 			continue
 		}
 		m := v.message(e, i >= unsignedBefore)

@@ -87,15 +87,15 @@ func (v *View) Cursor() uint64 {
 // Last returns the latest prompt, message or result, or nil.
 func (v *View) Last() *v1.JournalEvent {
 	for _, e := range slices.Backward(v.Events) {
-		if IsItem(e) {
+		if isItem(e) {
 			return e
 		}
 	}
 	return nil
 }
 
-// IsItem reports whether the model sees e: a prompt, its own message, or a result.
-func IsItem(e *v1.JournalEvent) bool {
+// isItem reports whether the model sees e: a prompt, its own message, or a result.
+func isItem(e *v1.JournalEvent) bool {
 	return e.Message != nil || e.Event.GetPrompt() != nil || e.Event.GetToolResult() != nil
 }
 

@@ -10,7 +10,7 @@ import (
 // Mode says what runs unasked. The empty mode is Auto.
 type Mode string
 
-// The approval modes. docs/policy.md has the table.
+// The approval modes. docs/approvals.md has the table.
 const (
 	Deny  Mode = "deny"
 	Ask   Mode = "ask"
@@ -18,21 +18,11 @@ const (
 	Allow Mode = "allow"
 )
 
-// LooserThan reports whether m lets more run unasked than other does.
-func (m Mode) LooserThan(other Mode) bool { return m.looseness() > other.looseness() }
-
-func (m Mode) looseness() int {
-	if m == "" {
-		m = Auto
-	}
-	return slices.Index([]Mode{Deny, Ask, Auto, Allow}, m)
-}
-
 // EffectiveMode returns the mode that holds, and why if it is not the one asked
 // for. Auto rests on the sandbox and on undo, and falls to Ask without either.
 func EffectiveMode(mode Mode, level sandbox.Level, noUndo bool) (_ Mode, why string) {
 	switch {
-	case mode.looseness() < 0:
+	case !slices.Contains([]Mode{"", Deny, Ask, Auto, Allow}, mode):
 		return Deny, fmt.Sprintf("%q is not an approval mode", mode)
 	case mode != Auto && mode != "":
 		return mode, ""

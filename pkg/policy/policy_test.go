@@ -199,16 +199,6 @@ func TestAutoFallsToAsk(t *testing.T) {
 	}
 }
 
-func TestModes(t *testing.T) {
-	previous := Mode("unknown")
-	for _, mode := range []Mode{Deny, Ask, "", Allow} {
-		if !mode.LooserThan(previous) || previous.LooserThan(mode) {
-			t.Errorf("%q is not looser than %q", mode, previous)
-		}
-		previous = mode
-	}
-}
-
 func TestHidden(t *testing.T) {
 	rules := []Rule{{Verdict: Denied, Tool: "read_file", Path: "secrets"}, {Verdict: Denied, Path: "*.lock", Access: Write}, {Verdict: Allowed, Path: ".env.test"}}
 	for mode, want := range map[Mode]string{Auto: " .env secrets/a own/token", Allow: " secrets/a"} {

@@ -66,7 +66,7 @@ func exportJSON(w *bufio.Writer, s *v1.Session, all []*v1.JournalEvent) error {
 }
 
 func exportMarkdown(w *bufio.Writer, s *v1.Session, all []*v1.JournalEvent) {
-	fmt.Fprintf(w, "# %s\n\nSession %s, begun %s in `%s`.\n", Name(s), ids.Of(s.Id), s.CreateTime.AsTime().Format("2006-01-02 15:04 MST"), s.Workspace)
+	fmt.Fprintf(w, "# %s\n\nSession %s, begun %s in `%s`.\n", displayName(s), ids.Of(s.Id), s.CreateTime.AsTime().Format("2006-01-02 15:04 MST"), s.Workspace)
 	for _, e := range all {
 		switch event := e.Event.Event.(type) {
 		case *v1.RunStreamEvent_Prompt:

@@ -81,7 +81,7 @@ func (st *Store) collect(ctx context.Context, words []string, size int, query st
 		if len(hits) == size {
 			return hits, page.Token(strconv.FormatInt(last, 10)), nil
 		}
-		hit.SessionId, hit.Title = s.Id, Name(s)
+		hit.SessionId, hit.Title = s.Id, displayName(s)
 		hits, last = append(hits, hit), row
 	}
 	return hits, "", rows.Err()

@@ -149,13 +149,13 @@ func (st *Store) Resolve(ctx context.Context, name string) (*v1.Session, error) 
 	}
 	var list strings.Builder
 	for _, s := range all {
-		fmt.Fprintf(&list, "\n  %s  %s", ids.Of(s.Id), Name(s))
+		fmt.Fprintf(&list, "\n  %s  %s", ids.Of(s.Id), displayName(s))
 	}
 	return nil, fault.Invalid("%q may mean several sessions; use one of these ids:%s", name, &list)
 }
 
-// Name returns what to call a session in a list.
-func Name(s *v1.Session) string {
+// displayName returns what to call a session in a list.
+func displayName(s *v1.Session) string {
 	for _, name := range []string{s.Label, s.Key, s.Title} {
 		if name != "" {
 			return name

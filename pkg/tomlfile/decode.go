@@ -91,7 +91,7 @@ func (d *Document) describe(line int, key []string, message string) string {
 	if len(key) == 0 {
 		return fmt.Sprintf("%s:%d: %s", d.Path, line, message)
 	}
-	return fmt.Sprintf("%s:%d: %s: %s", d.Path, line, JoinKey(key), message)
+	return fmt.Sprintf("%s:%d: %s: %s", d.Path, line, joinKey(key), message)
 }
 
 // plainer rewords the decoder's complaint about a line, which speaks of bytes and of Go.

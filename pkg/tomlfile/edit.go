@@ -80,16 +80,16 @@ func (d *Document) Set(key []string, value Literal) {
 	}
 	switch line := " = " + string(value) + "\n"; {
 	case last != nil:
-		d.insertLines(last.end, JoinKey(key[last.table:])+line)
+		d.insertLines(last.end, joinKey(key[last.table:])+line)
 	case len(parent) == 0 && len(all) > 0:
-		d.insertLines(0, JoinKey(key)+line+"\n")
+		d.insertLines(0, joinKey(key)+line+"\n")
 	case len(parent) == 0:
-		d.insertLines(len(d.text), JoinKey(key)+line)
+		d.insertLines(len(d.text), joinKey(key)+line)
 	default:
 		if len(bytes.TrimSpace(d.text)) > 0 {
 			d.insertLines(len(d.text), "\n")
 		}
-		d.insertLines(len(d.text), "["+JoinKey(parent)+"]\n"+JoinKey(key[len(parent):])+line)
+		d.insertLines(len(d.text), "["+joinKey(parent)+"]\n"+joinKey(key[len(parent):])+line)
 	}
 }
 
@@ -125,7 +125,7 @@ func (d *Document) spreadInlineTables(key []string) {
 		}
 		lines := strings.TrimLeft(string(d.text[s.value[1]:s.end]), " \t\r\n") // its comment
 		for line := range strings.Lines(flat.String()) {
-			lines += JoinKey(s.key[s.table:]) + "." + line
+			lines += joinKey(s.key[s.table:]) + "." + line
 		}
 		d.splice(s.start, s.end, "")
 		d.insertLines(s.start, lines)

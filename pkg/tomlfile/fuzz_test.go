@@ -24,7 +24,7 @@ func leaves(text []byte) map[string]string {
 			if inner, ok := value.(map[string]any); ok {
 				walk(key, inner)
 			} else {
-				all[JoinKey(key)] = fmt.Sprint(value)
+				all[joinKey(key)] = fmt.Sprint(value)
 			}
 		}
 	}
@@ -68,7 +68,7 @@ func FuzzKeysComeBack(f *testing.F) {
 	f.Add("#", "\n")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		a, b = string([]rune(a)), string([]rune(b))
-		if got, err := SplitKey(JoinKey([]string{a, b})); err != nil || len(got) != 2 || got[0] != a || got[1] != b {
+		if got, err := SplitKey(joinKey([]string{a, b})); err != nil || len(got) != 2 || got[0] != a || got[1] != b {
 			t.Errorf("%q and %q came back as %q, %v", a, b, got, err)
 		}
 	})

@@ -35,7 +35,7 @@ func (d *Document) index() []statement {
 		key, first, last := keyOf(node)
 		s := statement{start: bytes.LastIndexByte(d.text[:first], '\n') + 1, header: node.Kind != unstable.KeyValue}
 		if node.Kind == unstable.ArrayTable {
-			name := JoinKey(d.canonical(key))
+			name := joinKey(d.canonical(key))
 			key = append(key, strconv.Itoa(entries[name]))
 			entries[name]++
 		}
@@ -126,8 +126,8 @@ func SplitKey(dotted string) ([]string, error) {
 	return nil, fault.Invalid(`%q is not a key: join its parts with dots, and quote those with other signs, as in models."openai/gpt-5.4".context_window`, dotted)
 }
 
-// JoinKey writes a key as SplitKey reads it.
-func JoinKey(key []string) string {
+// joinKey writes a key as SplitKey reads it.
+func joinKey(key []string) string {
 	parts := make([]string, len(key))
 	for i, part := range key {
 		if parts[i] = part; !IsBare(part) {

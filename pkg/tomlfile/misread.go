@@ -44,7 +44,7 @@ func (d *Document) misreads() (found []Problem) {
 			}
 			return
 		}
-		name := JoinKey(d.canonical(key))
+		name := joinKey(d.canonical(key))
 		if seen[name] {
 			found = append(found, Problem{key, "it is set again in other capitals, and one would be lost; spell them alike"})
 			return

@@ -28,7 +28,7 @@ func (d *Document) Get(key []string) (Value, error) {
 			}
 		}
 		if v.decoded == nil {
-			return v, fault.NotFound("%s is not set", JoinKey(key))
+			return v, fault.NotFound("%s is not set", joinKey(key))
 		}
 	}
 	return v, nil

@@ -98,7 +98,7 @@ func (s *Schedule) nextOnClock(t time.Time) time.Time {
 		if reading = s.cron.next(reading); reading.IsZero() {
 			return reading
 		}
-		if instant := Instant(reading, s.Zone); instant.After(t) {
+		if instant := firstInstant(reading, s.Zone); instant.After(t) {
 			return instant
 		}
 	}

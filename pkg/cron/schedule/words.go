@@ -64,7 +64,7 @@ func ParseTime(s string, zone *time.Location, now time.Time) (time.Time, error) 
 	}
 	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if reading, err := time.Parse(layout, upper); err == nil {
-			return Instant(reading, zone), nil
+			return firstInstant(reading, zone), nil
 		}
 	}
 	if delay, err := ParseDuration(s); err == nil {

@@ -47,9 +47,9 @@ func localZone() *time.Location {
 	return time.UTC
 }
 
-// Instant returns the first moment at which a zone's clock shows reading, a
+// firstInstant returns the first moment at which a zone's clock shows reading, a
 // time in UTC, or has jumped past it.
-func Instant(reading time.Time, zone *time.Location) time.Time {
+func firstInstant(reading time.Time, zone *time.Location) time.Time {
 	const beyondAnyOffset = 26 * time.Hour
 	for from := reading.Add(-beyondAnyOffset).In(zone); ; {
 		_, offset := from.Zone()
