@@ -2,19 +2,19 @@ package api
 
 import (
 	"errors"
-	"net"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strings"
 
 	"connectrpc.com/connect"
+
+	"github.com/palyra/palyra/pkg/loopback"
 )
 
 // admit keeps web pages out. A page cannot forge Origin, and one that has
 // rebound its name to this machine still sends that name as the Host.
 func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
-	if !s.AnyHost && !IsLoopback(r.Host) {
+	if !s.AnyHost && !loopback.Is(r.Host) {
 		return refuse(w, r, "the Host header names another site; call the daemon at 127.0.0.1 or localhost")
 	}
 	origin := r.Header.Get("Origin")
@@ -44,14 +44,4 @@ func refuse(w http.ResponseWriter, r *http.Request, why string) bool {
 	plain.Header.Set("Content-Type", "application/json")
 	_ = connect.NewErrorWriter().Write(w, plain, connect.NewError(connect.CodePermissionDenied, errors.New(why)))
 	return false
-}
-
-// IsLoopback reports whether a host, with or without a port, is this machine's
-// loopback. It resolves no names.
-func IsLoopback(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	addr, err := netip.ParseAddr(strings.Trim(host, "[]"))
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }

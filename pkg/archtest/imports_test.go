@@ -29,7 +29,7 @@ const (
 // layers places each package by its path, or else the first part of that. One that is not
 // listed is a feature.
 var layers = map[layer][]string{
-	leaf:     {"access", "atomicfile", "build", "demo", "fault", "fspath", "home", "ids", "ignore", "output", "page", "rootfs", "sensitive", "startup", "text", "textfile", "cron/login", "cron/schedule", "memory/notes"},
+	leaf:     {"access", "atomicfile", "build", "demo", "fault", "fspath", "home", "ids", "ignore", "loopback", "output", "page", "rootfs", "sensitive", "startup", "text", "textfile", "cron/login", "cron/schedule", "memory/notes"},
 	storage:  {"config", "journal", "store", "tomlfile"},
 	loop:     {"run"},
 	overLoop: {"undo", "cron", "hook", "backup"},

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"cmp"
-	"net/netip"
 	"net/url"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/loopback"
 	"github.com/palyra/palyra/pkg/model"
 )
 
@@ -39,8 +39,7 @@ func (s *Store) checked(given *v1.AuthProfile) (*v1.AuthProfile, error) {
 
 func checkURL(which, address string) error {
 	if u, err := url.Parse(address); err == nil && u.Hostname() != "" && u.User == nil {
-		ip, _ := netip.ParseAddr(u.Hostname())
-		if u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost") {
+		if u.Scheme == "https" || u.Scheme == "http" && loopback.Is(u.Host) {
 			return nil
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -20,6 +19,7 @@ import (
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/home"
+	"github.com/palyra/palyra/pkg/loopback"
 )
 
 const (
@@ -96,8 +96,7 @@ func (c *Client) pointAt(address string) error {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return fmt.Errorf("%q is not a daemon's URL; set PALYRA_URL to one like http://127.0.0.1:7420", address)
 	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	if !ip.IsLoopback() && u.Hostname() != "localhost" {
+	if !loopback.Is(u.Host) {
 		if c.Caller = nil; u.Scheme != "https" {
 			return fmt.Errorf("%s would send the token over the network in the clear; use https", address)
 		}

@@ -12,10 +12,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/palyra/palyra/pkg/api"
 	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/home"
+	"github.com/palyra/palyra/pkg/loopback"
 )
 
 const (
@@ -39,7 +39,7 @@ func listen(c config.Daemon, override string) (*listener, error) {
 		return nil, fault.Invalid("cannot listen on %q: write a host and port, like %s", address, defaultListen)
 	}
 	hasTLS := c.TLSCert != "" || c.TLSKey != ""
-	if !api.IsLoopback(address) && (!c.AllowRemote || !hasTLS) {
+	if !loopback.Is(address) && (!c.AllowRemote || !hasTLS) {
 		return nil, fault.Invalid("%s is open to other machines. To mean that, set daemon.allow_remote = true, daemon.tls_cert and daemon.tls_key in config.toml; otherwise listen on 127.0.0.1", address)
 	}
 	l, scheme := new(listener), "http"

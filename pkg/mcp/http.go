@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/client"
 	"github.com/palyra/palyra/pkg/fault"
+	"github.com/palyra/palyra/pkg/loopback"
 	"github.com/palyra/palyra/pkg/mcp/rpcline"
 )
 
@@ -28,8 +28,7 @@ func Listen(ctx context.Context, address string) (net.Listener, error) {
 	if !strings.Contains(strings.TrimPrefix(address, ":"), ":") && !strings.Contains(address, "localhost") {
 		address = "127.0.0.1:" + strings.TrimPrefix(address, ":")
 	}
-	host, _, err := net.SplitHostPort(address)
-	if ip, _ := netip.ParseAddr(host); err != nil || host != "localhost" && !ip.IsLoopback() {
+	if _, _, err := net.SplitHostPort(address); err != nil || !loopback.Is(address) {
 		return nil, fault.Invalid("%q is not a loopback address and port, like 127.0.0.1:7421; tokens would cross the network in the clear", address)
 	}
 	l, err := new(net.ListenConfig).Listen(ctx, "tcp", address)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/palyra/palyra/pkg/loopback"
 )
 
 // drainTime is how long a finished stream gets to close, so that its connection can be used again.
@@ -56,7 +58,7 @@ func (a *attempt) expect(within time.Duration, what, setting string) {
 }
 
 func (a *attempt) timeout(usual time.Duration) time.Duration {
-	if a.vendor.OnMachine || isLoopback(a.base) {
+	if a.vendor.OnMachine || loopback.Is(a.base.Host) {
 		return DefaultOnMachineTimeout
 	}
 	return usual

@@ -28,6 +28,7 @@ import (
 	"github.com/palyra/palyra/pkg/egress"
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/home"
+	"github.com/palyra/palyra/pkg/loopback"
 	"github.com/palyra/palyra/pkg/output"
 	"github.com/palyra/palyra/pkg/redact"
 )
@@ -73,7 +74,7 @@ func browserd(ctx context.Context, cmd *ucli.Command, p *output.Printer) (err er
 	}
 	if err != nil {
 		return err
-	} else if !api.IsLoopback(address) {
+	} else if !loopback.Is(address) {
 		return fault.Invalid("browserd listens only on loopback; give --listen an address like 127.0.0.1:7430")
 	}
 	settings, err := config.Open(o.Home.ConfigFile())
