@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -70,6 +72,9 @@ func TestAnAgentLogsInFillsAFormAndDownloads(t *testing.T) {
 	}
 	if h.OK("sessions", "delete", "k"); len(pt.List[v1.BrowserSession](h, "browser", "sessions")) != 0 {
 		t.Error("the browser session outlived its agent's")
+	}
+	if _, err := os.Stat(filepath.Join(h.Dir, "..", "user", ".config", "chromium")); err == nil {
+		t.Error("Chromium wrote in the folder of the user's own browser")
 	}
 }
 

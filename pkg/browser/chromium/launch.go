@@ -85,6 +85,8 @@ func Launch(executable, dir, proxy string, onEvent func(*Browser, Event)) (*Brow
 	b := &Browser{out: out, pending: map[int]chan message{}}
 	cmd := exec.Command(executable, arguments(dir, proxy)...)
 	cmd.ExtraFiles, cmd.Stderr, cmd.Env = []*os.File{theirIn, theirOut}, log, child.Environ()
+	// Crash dumps hold pages, and would go among those of the user's own browser.
+	cmd.Env = append(cmd.Env, "BREAKPAD_DUMP_LOCATION="+filepath.Join(dir, "crashes"))
 	err := errors.Join(err1, err2, err3)
 	if err == nil {
 		b.Process, err = child.Start(cmd)
