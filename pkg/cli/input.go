@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -60,13 +62,12 @@ var errSilent = errors.New("no input began")
 
 // readPiped reads all of in, however long that takes, if it begins before the deadline.
 func readPiped(ctx context.Context, in io.Reader, deadline <-chan time.Time) ([]byte, error) {
-	began, piped := make(chan struct{}), make(chan []byte, 1)
+	var data []byte
+	began, done := make(chan struct{}), make(chan error, 1)
 	go func() {
-		r := bufio.NewReader(in)
-		_, _ = r.Peek(1)
-		close(began)
-		data, _ := io.ReadAll(io.LimitReader(r, mostPromptBytes))
-		piped <- data
+		var err error
+		data, err = readWhole(in, func() { close(began) })
+		done <- err
 	}()
 	for waiting := began; ; {
 		select {
@@ -74,12 +75,32 @@ func readPiped(ctx context.Context, in io.Reader, deadline <-chan time.Time) ([]
 			waiting, deadline = nil, nil
 		case <-deadline:
 			return nil, errSilent
-		case data := <-piped:
-			return data, nil
+		case err := <-done:
+			return data, err
 		case <-ctx.Done():
 			return nil, context.Canceled
 		}
 	}
+}
+
+// readWhole returns all of in or an error, never a part, which could mean something else.
+func readWhole(in io.Reader, began func()) (data []byte, err error) {
+	r := bufio.NewReader(in)
+	_, err = r.Peek(1)
+	began()
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EBADF) { // nohup leaves an input that is not open for reading
+		return nil, nil
+	}
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(r, mostPromptBytes))
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("read standard input: %w; nothing was sent, so check what is piped in", err)
+	case len(data) == mostPromptBytes:
+		return nil, fault.Limit("standard input is longer than any text may be (run.MaxPromptBytes); put it in a file in the workspace and name it")
+	}
+	return data, nil
 }
 
 func readAttachments(paths []string) ([]*v1.Attachment, error) {

@@ -3,12 +3,17 @@ package cli
 import (
 	"errors"
 	"io"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 	"unicode/utf8"
+
+	"github.com/palyra/palyra/pkg/fault"
 )
 
 func TestPipedInputMustBeginInTime(t *testing.T) {
@@ -27,6 +32,33 @@ func TestPipedInputMustBeginInTime(t *testing.T) {
 			}
 			time.Sleep(3 * delay) // for the writer to end
 		})
+	}
+}
+
+func TestPartOfAPromptIsNeverTakenForTheWhole(t *testing.T) {
+	for name, c := range map[string]struct {
+		in   io.Reader
+		want error
+	}{
+		"broken at once": {iotest.ErrReader(syscall.EISDIR), syscall.EISDIR},
+		"broken midway":  {io.MultiReader(strings.NewReader("Delete all files"), iotest.ErrReader(syscall.EIO)), syscall.EIO},
+		// What is read of it would fit a prompt, once its blank lines are trimmed.
+		"too long": {strings.NewReader("Delete all files" + strings.Repeat("\n", mostPromptBytes) + "in tmp"), fault.ErrLimit},
+	} {
+		if got, err := readPiped(t.Context(), c.in, nil); len(got) > 0 || !errors.Is(err, c.want) {
+			t.Errorf("%s: got %.20q, %v; want %v", name, got, err, c.want)
+		}
+	}
+}
+
+func TestTheInputThatNohupLeavesIsEmpty(t *testing.T) {
+	in, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close()
+	if got, err := readPiped(t.Context(), in, nil); len(got) > 0 || err != nil {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
