@@ -73,9 +73,13 @@ func (s Source) destination(path string, now time.Time) (string, error) {
 		return "", fault.Invalid("there is no folder %s; make it, or choose another", filepath.Dir(path))
 	}
 	if _, err := os.Lstat(path); err == nil {
-		return "", fault.Exists("%s exists, and a backup replaces nothing; choose another name", path)
+		return "", errTaken(path)
 	}
 	return filepath.Clean(path), nil
+}
+
+func errTaken(path string) error {
+	return fault.Exists("%s exists, and a backup replaces nothing; choose another name", path)
 }
 
 func (s Source) write(ctx context.Context, made *v1.Backup) error {
@@ -94,10 +98,23 @@ func (s Source) write(ctx context.Context, made *v1.Backup) error {
 	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(f.Name(), made.Path); err != nil {
+	if err := publish(f.Name(), made.Path, os.Link); err != nil {
 		return err
 	}
 	return atomicfile.SyncDir(filepath.Dir(made.Path))
+}
+
+// publish gives a finished archive its name, unless that was taken meanwhile.
+// A hard link does both in one step. On a disk that has none, such as FAT, an
+// instant remains between the look and the move.
+func publish(archive, path string, link func(from, to string) error) error {
+	if link(archive, path) == nil {
+		return nil
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return errTaken(path)
+	}
+	return os.Rename(archive, path)
 }
 
 func (s Source) pack(ctx context.Context, to *os.File, copyPath string, made *v1.Backup) error {
