@@ -93,15 +93,7 @@ func (v *view) ended(r *v1.ToolResult) {
 
 // verbatim fences text, which editors would otherwise draw as Markdown.
 func verbatim(words string) sdk.ToolCallContent {
-	longest, run := 2, 0
-	for _, r := range words {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return sdk.ToolContent(sdk.TextBlock(fence + "\n" + strings.TrimSuffix(words, "\n") + "\n" + fence))
+	return sdk.ToolContent(sdk.TextBlock(text.Fenced("", words)))
 }
 
 // diffs gives each hunk as a diff of its own, since events don't hold whole files.

@@ -8,6 +8,7 @@ import (
 	"github.com/palyra/palyra/pkg/fault"
 	"github.com/palyra/palyra/pkg/ids"
 	"github.com/palyra/palyra/pkg/output"
+	"github.com/palyra/palyra/pkg/text"
 )
 
 func (c *Chat) browser(ctx context.Context, args string) (Result, error) {
@@ -34,5 +35,5 @@ func (c *Chat) browser(ctx context.Context, args string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Text: fenced("", output.BrowserPage(res.Page))}, nil
+	return Result{Text: text.Fenced("", output.BrowserPage(res.Page))}, nil
 }

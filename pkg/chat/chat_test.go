@@ -51,7 +51,7 @@ func TestTheTextFormsWorkWithoutAScreen(t *testing.T) {
 	}
 	do("/mode", "`/mode allow` **(current)**")
 	do("/model", "`/model openai/scripted` **(current)**")
-	do("/workspace", "``````diff\n")
+	do("/workspace", "\n````diff\n")
 	do("/search kiwi", `\*kiwi\*`)
 	do("/export a.txt", "exists already")
 	do("/title", "write it as /title TITLE")

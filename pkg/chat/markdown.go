@@ -3,6 +3,8 @@ package chat
 import (
 	"fmt"
 	"strings"
+
+	"github.com/palyra/palyra/pkg/text"
 )
 
 // plain returns text on one line, in a form that Markdown shows as it is.
@@ -25,26 +27,12 @@ func aside(detail string) string {
 	return " · " + plain(detail)
 }
 
-// ticks returns a run of backticks that s does not hold.
-func ticks(s string, least int) string {
-	fence := strings.Repeat("`", least)
-	for strings.Contains(s, fence) {
-		fence += fence
-	}
-	return fence
-}
-
 func code(s string) string {
-	fence := ticks(s, 1)
+	fence := text.Ticks(s, 1)
 	if len(fence) > 1 {
 		s = " " + s + " "
 	}
 	return fence + strings.ReplaceAll(s, "\n", " ") + fence
-}
-
-func fenced(language, s string) string {
-	fence := ticks(s, 3)
-	return fence + language + "\n" + strings.TrimSuffix(s, "\n") + "\n" + fence + "\n"
 }
 
 func table(heading []string, rows [][]string) string {

@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	"github.com/palyra/palyra/pkg/output"
+	"github.com/palyra/palyra/pkg/text"
 )
 
 // Relative returns a path from the workspace, if it lies there.
@@ -34,7 +35,7 @@ func (c *Chat) Describe(changes ...*v1.FileChange) string {
 	for _, change := range changes {
 		fmt.Fprintf(&b, "**%s** %s%s\n\n", output.Word(change.Kind), code(Relative(c.Workspace, change.Path)), aside(change.Note))
 		if unified := change.Diff.GetUnified(); unified != "" {
-			b.WriteString(fenced("diff", unified) + "\n")
+			b.WriteString(text.Fenced("diff", unified) + "\n\n")
 		}
 	}
 	return b.String()

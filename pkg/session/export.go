@@ -95,18 +95,10 @@ func exportMarkdown(w *bufio.Writer, s *v1.Session, all []*v1.JournalEvent) {
 	}
 }
 
-// fenced returns body as a code block that nothing in body can close.
+// fenced returns body as a code block in a paragraph of its own, unless it is empty.
 func fenced(language, body string) string {
 	if body == "" {
 		return ""
 	}
-	longest, run := 2, 0
-	for _, r := range body {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fmt.Sprintf("\n%s%s\n%s\n%s\n", fence, language, strings.TrimRight(body, "\n"), fence)
+	return "\n" + text.Fenced(language, strings.TrimRight(body, "\n")) + "\n"
 }

@@ -33,3 +33,14 @@ func FuzzCutsAndDecodingKeepCharactersWhole(f *testing.F) {
 		}
 	})
 }
+
+func TestNothingInACodeBlockClosesIt(t *testing.T) {
+	for body, want := range map[string]string{
+		"a `b`\n":        "```sh\na `b`\n```",
+		"```\n`````\n``": "``````sh\n```\n`````\n``\n``````",
+	} {
+		if got := Fenced("sh", body); got != want {
+			t.Errorf("%q: got %q, want %q", body, got, want)
+		}
+	}
+}
