@@ -78,5 +78,5 @@ func exportCanvas(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.p.Record(res, func(out *output.Stream) { out.Print(output.Plain, res.Html) })
+	return c.p.Record(res, func(out *output.Stream) { out.Content(res.Html) })
 }

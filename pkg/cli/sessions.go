@@ -182,14 +182,8 @@ func exportSession(ctx context.Context, c *call) error {
 		return err
 	}
 	defer stream.Close()
-	for stream.Receive() {
-		part := stream.Msg().Text
-		if c.p.Out.Terminal {
-			part = text.Inert(part)
-		}
-		if _, err := fmt.Fprint(c.p.Out.Raw, part); err != nil {
-			return err
-		}
+	for c.p.Out.Err() == nil && stream.Receive() {
+		c.p.Out.Content(stream.Msg().Text)
 	}
 	return stream.Err()
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io"
 
 	"github.com/urfave/cli/v3"
 
@@ -45,13 +44,7 @@ func getSecret(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.p.Record(res, func(out *output.Stream) {
-		if out.Terminal {
-			out.Print(output.Plain, res.Value+"\n")
-		} else {
-			_, _ = io.WriteString(out.Raw, res.Value+"\n")
-		}
-	})
+	return c.p.Record(res, func(out *output.Stream) { out.Content(res.Value + "\n") })
 }
 
 func listSecrets(ctx context.Context, c *call) error {

@@ -63,6 +63,18 @@ func (s *Stream) Print(style Style, what string) {
 		line := strings.TrimRight(what, "\n")
 		what = "\x1b[" + string(style) + "m" + line + "\x1b[0m" + what[len(line):]
 	}
+	s.write(what)
+}
+
+// Content writes a file's content or a secret: exactly, unless it goes to a terminal.
+func (s *Stream) Content(what string) {
+	if s.Terminal {
+		what = text.Inert(what)
+	}
+	s.write(what)
+}
+
+func (s *Stream) write(what string) {
 	if _, err := io.WriteString(s.Raw, what); s.failed == nil {
 		s.failed = err
 	}
