@@ -117,13 +117,20 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 			b.part(inner, true)
 		}
 	case *syntax.ParamExp: // a line that sets HOME is not understood, whatever is made of this
-		if b.dynamic = p.Param == nil || p.Param.Value != "HOME" || b.home == "" || strings.Contains(b.home, " "); !b.dynamic {
+		if b.dynamic = !isHome(p) || b.home == "" || strings.Contains(b.home, " "); !b.dynamic {
 			b.literal(b.home)
 		}
 	default:
 		b.dynamic = true
 	}
 	b.started = true
+}
+
+// isHome reports whether an expansion gives the value of HOME, which is set.
+// Forms such as ${HOME:+git} give any text at all.
+func isHome(p *syntax.ParamExp) bool {
+	keeps := p.Exp == nil || has("- :- = := ? :?", p.Exp.Op.String())
+	return p.Param != nil && p.Param.Value == "HOME" && keeps && !p.Excl && !p.Length && p.Index == nil && p.Slice == nil && p.Repl == nil
 }
 
 func (b *wordBuilder) unescape(text string, quoted bool) {
