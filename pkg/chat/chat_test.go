@@ -88,6 +88,12 @@ func TestTheTextFormsWorkWithoutAScreen(t *testing.T) {
 	do("/cron resume nightly", "active again")
 	do("/cron run nightly", "nightly: ")
 	do("/cron next nothing", "error: ")
+	routine.Name = ""
+	unnamed, err := c.Client.Cron().CreateRoutine(t.Context(), &v1.CreateRoutineRequest{Routine: routine})
+	if err != nil {
+		t.Fatal(err)
+	}
+	do("/cron list", "`"+unnamed.Routine.Id.Ulid+"` · active")
 	do("/memory add tea at four", "Remembered")
 	do("/memory", "tea at four")
 }

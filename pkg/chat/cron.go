@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -41,7 +42,7 @@ func (c *Chat) routines(ctx context.Context, due bool, name string) (Result, err
 		slices.SortFunc(all, func(a, b *v1.Routine) int { return a.NextTime.AsTime().Compare(b.NextTime.AsTime()) })
 	}
 	return listed(all, err, empty, func(r *v1.Routine) string {
-		line := code(r.Name) + aside(output.Word(r.State)) + aside(r.PauseReason)
+		line := code(cmp.Or(r.Name, r.Id.GetUlid())) + aside(output.Word(r.State)) + aside(r.PauseReason)
 		if r.NextTime != nil {
 			line += aside("next " + output.Time(r.NextTime))
 		}
