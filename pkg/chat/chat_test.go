@@ -98,6 +98,19 @@ func TestTheTextFormsWorkWithoutAScreen(t *testing.T) {
 	do("/memory", "tea at four")
 }
 
+func TestANewSessionKeepsAnyModeButAllow(t *testing.T) {
+	h, _ := palyratest.WithModel(t, modeltest.ByStep(palyratest.Say("Hello.")))
+	for mode, want := range map[v1.ApprovalMode]v1.ApprovalMode{v1.ApprovalMode_APPROVAL_MODE_ALLOW: 0, v1.ApprovalMode_APPROVAL_MODE_ASK: v1.ApprovalMode_APPROVAL_MODE_ASK} {
+		c := &Chat{Client: h.Client(), Channel: v1.Channel_CHANNEL_TUI, Workspace: h.Workspace}
+		do := typist(t, c)
+		do("/title old", "now called")
+		c.Mode = mode // as --approval-mode sets it on a session that exists
+		if do("/new", ""); c.Mode != want {
+			t.Errorf("after %v: got %v, want %v", mode, c.Mode, want)
+		}
+	}
+}
+
 func TestAttachmentsStopAtTheDaemonsLimits(t *testing.T) {
 	c := &Chat{Workspace: t.TempDir()}
 	do := typist(t, c)

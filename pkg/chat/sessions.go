@@ -18,9 +18,10 @@ import (
 func (c *Chat) fresh(ctx context.Context, _ string) (Result, error) {
 	if now, err := c.Setting(ctx); err == nil {
 		c.Model = cmp.Or(c.Model, now.Session.GetModel())
-		if mode := now.Session.GetApprovalMode(); mode != v1.ApprovalMode_APPROVAL_MODE_ALLOW {
-			c.Mode = cmp.Or(c.Mode, mode)
-		}
+		c.Mode = cmp.Or(c.Mode, now.Session.GetApprovalMode())
+	}
+	if c.Mode == v1.ApprovalMode_APPROVAL_MODE_ALLOW {
+		c.Mode = 0
 	}
 	c.Session, c.Key, c.Attachments = "", "", nil
 	return Result{}, nil
