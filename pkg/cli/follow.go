@@ -191,7 +191,7 @@ func (f *follower) finish(ctx context.Context, began time.Time, err error) error
 		}
 	}
 	if f.p.Format == output.Text && r.Usage != nil {
-		f.p.Err.Linef(output.Dim, "%s · %s · %s · session %s", output.Usage(r.Usage), output.Duration(time.Since(began)), shortModel(r.Model), ids.Of(r.SessionId))
+		f.p.Err.Linef(output.Dim, "%s · %s · %s · session %s", output.Usage(r.Usage), output.Duration(time.Since(began)), output.Model(r.Model), ids.Of(r.SessionId))
 	}
 	switch r.State {
 	case v1.RunState_RUN_STATE_DONE, v1.RunState_RUN_STATE_MERGED:

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
@@ -199,12 +198,4 @@ func parseAnswer(line string) *v1.ToolApprovalResponse {
 		return nil
 	}
 	return &v1.ToolApprovalResponse{Allow: true, Scope: scope}
-}
-
-// shortModel leaves the folders out of a model that is a file.
-func shortModel(name string) string {
-	if provider, file, _ := strings.Cut(name, "/"); filepath.IsAbs(file) {
-		return provider + "/" + filepath.Base(file)
-	}
-	return name
 }

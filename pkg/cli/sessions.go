@@ -196,7 +196,7 @@ func sessionUsage(ctx context.Context, c *call) error {
 	return c.p.Record(res, func(out *output.Stream) {
 		rows := [][]string{{"MODEL", "CALLS", "USAGE"}}
 		for _, m := range res.Models {
-			rows = append(rows, []string{shortModel(m.Model), strconv.Itoa(int(m.Calls)), output.Usage(m.Usage)})
+			rows = append(rows, []string{output.Model(m.Model), strconv.Itoa(int(m.Calls)), output.Usage(m.Usage)})
 		}
 		out.Table(append(rows, []string{"all", "", output.Usage(res.Usage)}))
 		if res.ContextWindow > 0 {

@@ -2,6 +2,7 @@ package output
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -108,4 +109,12 @@ func Time(t *timestamppb.Timestamp) string {
 		return ""
 	}
 	return t.AsTime().Local().Format("2006-01-02 15:04")
+}
+
+// Model returns a model's name, without the folders if it is a file.
+func Model(name string) string {
+	if provider, file, _ := strings.Cut(name, "/"); filepath.IsAbs(file) {
+		return provider + "/" + filepath.Base(file)
+	}
+	return name
 }

@@ -76,10 +76,7 @@ func (a *app) header(width int) rich.Line {
 func (a *app) modelStatus(width int) rich.Line {
 	s := &a.status
 	listed := s.model()
-	name := cmp.Or(a.talk.active.GetModel(), s.Model, listed.GetName())
-	if provider, file, _ := strings.Cut(name, "/"); filepath.IsAbs(file) {
-		name = provider + "/" + filepath.Base(file)
-	}
+	name := output.Model(cmp.Or(a.talk.active.GetModel(), s.Model, listed.GetName()))
 	switch line := rich.L(rich.Plain, name).Cut(width); {
 	case s.noModel():
 		return rich.L(rich.Amber, "no model")
