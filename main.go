@@ -5,13 +5,15 @@ package main
 import (
 	"os"
 
-	"github.com/palyra/palyra/pkg/cli"
-	"github.com/palyra/palyra/pkg/offline"
-	"github.com/palyra/palyra/pkg/sandbox"
-	_ "github.com/palyra/palyra/pkg/startup" // for its effect on garbage collection
+	"github.com/palyra/palyra/pkg/base/document/reader"
+	_ "github.com/palyra/palyra/pkg/base/startup" // for its effect on garbage collection
+	"github.com/palyra/palyra/pkg/host"
+	"github.com/palyra/palyra/pkg/safety/sandbox"
+	"github.com/palyra/palyra/pkg/ui/cli"
 )
 
 func main() {
 	sandbox.RunHelper()
-	os.Exit(cli.Main(os.Args, offline.Host()))
+	reader.Run()
+	os.Exit(cli.Main(os.Args, host.Host()))
 }

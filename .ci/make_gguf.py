@@ -1,6 +1,6 @@
-"""Convert SmolLM2-135M-Instruct to an 8-bit GGUF file, without torch.
+"""Convert a SmolLM2 model from Hugging Face to an 8-bit GGUF file, without torch.
 
-Usage: make_gguf.py OUTPUT
+Usage: make_gguf.py REPO OUTPUT
 """
 
 import json
@@ -13,18 +13,16 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 
-REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
 Weights = NDArray[np.float32]
 
 
-def fetch(name: str) -> bytes:
-    return Path(hf_hub_download(REPO, name)).read_bytes()
+def fetch(repo: str, name: str) -> bytes:
+    return Path(hf_hub_download(repo, name)).read_bytes()
 
 
-def read_tensors() -> Iterator[tuple[str, Weights]]:
+def read_tensors(repo: str) -> Iterator[tuple[str, Weights]]:
     """Read safetensors. numpy has no bfloat16, which is the top half of a float32."""
-    data = memoryview(fetch("model.safetensors"))
+    data = memoryview(fetch(repo, "model.safetensors"))
     body = 8 + int.from_bytes(data[:8], "little")
     for name, entry in json.loads(bytes(data[8:body])).items():
         if name == "__metadata__":
@@ -41,8 +39,8 @@ def interleave(weights: Weights, heads: int) -> Weights:
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 
 
-def add_model(out: gguf.GGUFWriter) -> None:
-    config = json.loads(fetch("config.json"))
+def add_model(out: gguf.GGUFWriter, repo: str) -> None:
+    config = json.loads(fetch(repo, "config.json"))
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     out.add_block_count(config["num_hidden_layers"])
     out.add_context_length(config["max_position_embeddings"])
@@ -56,7 +54,7 @@ def add_model(out: gguf.GGUFWriter) -> None:
     out.add_eos_token_id(config["eos_token_id"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     q8 = gguf.GGMLQuantizationType.Q8_0
-    for name, weights in read_tensors():
+    for name, weights in read_tensors(repo):
         if (layer := name.split(".")[-2]) in heads:
             weights = interleave(weights, heads[layer])
         target = names.get_name(name, try_suffixes=(".weight",))
@@ -66,8 +64,8 @@ def add_model(out: gguf.GGUFWriter) -> None:
             out.add_tensor(target, gguf.quantize(weights, q8), raw_dtype=q8)
 
 
-def add_tokenizer(out: gguf.GGUFWriter) -> None:
-    tokenizer = json.loads(fetch("tokenizer.json"))
+def add_tokenizer(out: gguf.GGUFWriter, repo: str) -> None:
+    tokenizer = json.loads(fetch(repo, "tokenizer.json"))
     vocab: dict[str, int] = tokenizer["model"]["vocab"]
     tokens = sorted(vocab, key=vocab.__getitem__)
     special = {token["content"] for token in tokenizer["added_tokens"]}
@@ -77,15 +75,15 @@ def add_tokenizer(out: gguf.GGUFWriter) -> None:
     out.add_token_types([gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens])
     out.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     out.add_add_bos_token(False)
-    out.add_chat_template(json.loads(fetch("tokenizer_config.json"))["chat_template"])
+    out.add_chat_template(json.loads(fetch(repo, "tokenizer_config.json"))["chat_template"])
 
 
-def main(output: Path) -> None:
+def main(repo: str, output: Path) -> None:
     partial = output.with_suffix(".part")
     out = gguf.GGUFWriter(partial, "llama")
-    out.add_name(REPO)
-    add_model(out)
-    add_tokenizer(out)
+    out.add_name(repo)
+    add_model(out, repo)
+    add_tokenizer(out, repo)
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()
@@ -94,4 +92,4 @@ def main(output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -14,8 +14,8 @@ buf breaking --against proto/baseline.binpb
 
 # Comparing whole folders also catches a plugin that exits 0 and writes nothing.
 buf generate --output "$fresh"
-go run ./pkg/devtools/apidoc <"$fresh/set.binpb" >"$fresh/api-reference.md"
-go run ./pkg/devtools/limitsdoc >"$fresh/limits.md"
+go run ./pkg/dev/apidoc <"$fresh/set.binpb" >"$fresh/api-reference.md"
+go run ./pkg/dev/limitsdoc >"$fresh/limits.md"
 if ! { diff -ru gen/go "$fresh/gen/go" && diff -u {docs,"$fresh"}/api-reference.md && diff -u {docs,"$fresh"}/limits.md; }; then
 	echo "Generated files are stale: run 'task gen', and commit the result." >&2
 	exit 1

@@ -5,7 +5,7 @@ set -euo pipefail
 . .ci/env.sh
 . .ci/peers.sh
 apt_need ip iproute2
-go build -o .build/race ./pkg/devtools/race
+go build -o .build/race ./pkg/dev/race
 namespaces=(--net --pid --fork --kill-child --mount-proc)
 [ "$(id -u)" = 0 ] || namespaces+=(--map-root-user)
 unshare "${namespaces[@]}" bash -c 'ip link set lo up && .build/race -palyra "$@"; exit' race "$(realpath "$1")" "${@:2}"

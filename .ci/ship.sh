@@ -41,6 +41,10 @@ diff <("$unpacked/palyra" completion fish) "$unpacked/completions/palyra.fish"
 for module in $(go version -m "$unpacked/palyra" | awk '$1 == "dep" { print $2 }'); do
 	grep -qF "==== $module v" "$unpacked/THIRD_PARTY_NOTICES.txt" || { echo "the notices lack $module" >&2; exit 1; }
 done
+if grep -vxFf "$unpacked/THIRD_PARTY_NOTICES.txt" "$checkout/pkg/server/console/dist/licences.txt"; then
+	echo "the notices lack those lines of the console's licences" >&2
+	exit 1
+fi
 main_job "$unpacked"
 
 echo "-- go install in a clone"

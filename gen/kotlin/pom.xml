@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>com.github.palyra</groupId>
   <artifactId>palyra-kotlin</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Client stubs for Palyra's API, generated from its protos at build time</description>
 
   <properties>

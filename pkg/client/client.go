@@ -13,13 +13,16 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"connectrpc.com/connect"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/pkg/home"
-	"github.com/palyra/palyra/pkg/loopback"
+	"github.com/palyra/palyra/pkg/base/access"
+	"github.com/palyra/palyra/pkg/base/callerenv"
+	"github.com/palyra/palyra/pkg/base/home"
+	"github.com/palyra/palyra/pkg/base/network"
 )
 
 const (
@@ -58,6 +61,8 @@ type Client struct {
 	base      string
 	transport *http.Transport
 	http      *http.Client
+
+	mayBeOlder func() bool // nil for a client within the daemon
 }
 
 // New returns a client. It connects at its first call.
@@ -75,6 +80,7 @@ func New(o Options) (*Client, error) {
 	c.transport.Protocols.SetHTTP2(true)
 	c.transport.Protocols.SetUnencryptedHTTP2(true)
 	c.http = &http.Client{Transport: authorizer{c}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	c.mayBeOlder = sync.OnceValue(c.daemonMayBeOlder)
 
 	h, err := home.Find()
 	if o.Home != "" {
@@ -86,6 +92,7 @@ func New(o Options) (*Client, error) {
 		}
 		o.NoStart = true // it is the home's own daemon, which may have the home's token
 	}
+	c.addSandboxVariables(h)
 	c.local = &local{home: h, binary: o.Binary, noStart: o.NoStart}
 	c.transport.DialContext = c.local.dial
 	return c, err
@@ -96,7 +103,7 @@ func (c *Client) pointAt(address string) error {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return fmt.Errorf("%q is not a daemon's URL; set PALYRA_URL to one like http://127.0.0.1:7420", address)
 	}
-	if !loopback.Is(u.Host) {
+	if !access.IsLoopback(u.Host) {
 		if c.Caller = nil; u.Scheme != "https" {
 			return fmt.Errorf("%s would send the token over the network in the clear; use https", address)
 		}
@@ -113,9 +120,8 @@ func environment() *v1.CallerContext {
 	env := map[string]string{}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		wanted := name == "PATH" || name == "PALYRA_MODEL" || name == "PALYRA_DISCOVER" || strings.HasSuffix(name, "_API_KEY") || strings.HasSuffix(name, "_BASE_URL")
-		if wanted && value != "" {
-			env[name] = strings.ToValidUTF8(value, "")
+		if callerenv.Travels(name) && value != "" {
+			env[name] = strings.ToValidUTF8(network.Portable(name, value), "")
 		}
 	}
 	if name, ok := env["PALYRA_MODEL"]; ok {
@@ -167,7 +173,7 @@ func (a authorizer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // service returns a generated client that calls c's daemon.
 func service[T any](c *Client, construct func(connect.HTTPClient, string, ...connect.ClientOption) T) T {
-	return construct(c.http, c.base, connect.WithReadMaxBytes(maxMessageBytes))
+	return construct(c.http, c.base, connect.WithReadMaxBytes(maxMessageBytes), c.encoding())
 }
 
 // Message returns what an error says to a person, without its RPC code.
@@ -179,7 +185,7 @@ func Message(err error) string {
 		return ErrNotRunning.Error()
 	}
 	if rpc, ok := errors.AsType[*connect.Error](err); ok {
-		return strings.Replace(err.Error(), rpc.Error(), rpc.Message(), 1)
+		return strings.Replace(err.Error(), rpc.Error(), rpcMessage(rpc), 1)
 	}
 	return err.Error()
 }

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/pkg/ids"
+	"github.com/palyra/palyra/pkg/base/ids"
 )
 
 const (

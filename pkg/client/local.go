@@ -17,9 +17,9 @@ import (
 	"time"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
-	"github.com/palyra/palyra/pkg/build"
-	"github.com/palyra/palyra/pkg/fault"
-	"github.com/palyra/palyra/pkg/home"
+	"github.com/palyra/palyra/pkg/base/build"
+	"github.com/palyra/palyra/pkg/base/fault"
+	"github.com/palyra/palyra/pkg/base/home"
 )
 
 const (

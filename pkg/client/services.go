@@ -12,6 +12,11 @@ func (c *Client) Sessions() palyrav1connect.SessionServiceClient {
 	return service(c, palyrav1connect.NewSessionServiceClient)
 }
 
+// Work returns the client of WorkService.
+func (c *Client) Work() palyrav1connect.WorkServiceClient {
+	return service(c, palyrav1connect.NewWorkServiceClient)
+}
+
 // Approvals returns the client of ApprovalsService.
 func (c *Client) Approvals() palyrav1connect.ApprovalsServiceClient {
 	return service(c, palyrav1connect.NewApprovalsServiceClient)
@@ -27,6 +32,11 @@ func (c *Client) Canvases() palyrav1connect.CanvasServiceClient {
 	return service(c, palyrav1connect.NewCanvasServiceClient)
 }
 
+// Console returns the client of ConsoleService.
+func (c *Client) Console() palyrav1connect.ConsoleServiceClient {
+	return service(c, palyrav1connect.NewConsoleServiceClient)
+}
+
 // MCP returns the client of McpService.
 func (c *Client) MCP() palyrav1connect.McpServiceClient {
 	return service(c, palyrav1connect.NewMcpServiceClient)
@@ -40,6 +50,16 @@ func (c *Client) Memory() palyrav1connect.MemoryServiceClient {
 // Cron returns the client of CronService.
 func (c *Client) Cron() palyrav1connect.CronServiceClient {
 	return service(c, palyrav1connect.NewCronServiceClient)
+}
+
+// Channels returns the client of ChannelService.
+func (c *Client) Channels() palyrav1connect.ChannelServiceClient {
+	return service(c, palyrav1connect.NewChannelServiceClient)
+}
+
+// Usage returns the client of UsageService.
+func (c *Client) Usage() palyrav1connect.UsageServiceClient {
+	return service(c, palyrav1connect.NewUsageServiceClient)
 }
 
 // Nodes returns the client of NodeRegistryService.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/model/modeltest"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 func TestAnthropicReturnsHiddenThinkingInOrder(t *testing.T) {

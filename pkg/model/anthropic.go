@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // The protocol demands an output limit. These apply when nobody chose one.
@@ -12,6 +14,8 @@ const (
 	anthropicUnknownOutput = 8192
 	anthropicUsualOutput   = 64000
 )
+
+const anthropicLeastBudget = 1024
 
 // anthropic is Anthropic's Messages API.
 type anthropic struct{}
@@ -39,6 +43,8 @@ type anthropicTool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	InputSchema json.RawMessage `json:"input_schema"`
+	// Eager streams an argument as it is written. Without it, a long one is minutes of silence.
+	Eager bool `json:"eager_input_streaming,omitempty"`
 }
 
 type anthropicMessage struct {
@@ -70,17 +76,11 @@ type anthropicImage struct {
 
 func (anthropic) encode(p *prompt) (json.RawMessage, origins) {
 	r := anthropicRequest{Model: p.model, Stream: true}
-	r.MaxTokens = cmp.Or(p.maxOutput, min(p.info.MaxOutput, anthropicUsualOutput), anthropicUnknownOutput+p.budget)
-	switch {
-	case p.budget > 0 && p.budget < r.MaxTokens:
-		r.Thinking = &anthropicThinking{Type: "enabled", Budget: p.budget}
-	case p.effort == "none", p.effort == "minimal": // newer models refuse to have thinking turned off
-		r.OutputConfig = map[string]string{"effort": "low"}
-	case p.effort != "":
-		r.Thinking, r.OutputConfig = &anthropicThinking{Type: "adaptive", Display: "summarized"}, map[string]string{"effort": p.effort}
-	}
+	usual := min(p.info.MaxOutput, anthropicUsualOutput)
+	r.MaxTokens = cmp.Or(p.maxOutput, usual, anthropicUnknownOutput+p.effort.budget)
+	r.setThinking(p)
 	for _, t := range p.tools {
-		r.Tools = append(r.Tools, anthropicTool{t.Name, t.Description, t.Schema})
+		r.Tools = append(r.Tools, anthropicTool{t.Name, t.Description, t.Schema, !p.has(config.NoEagerInput)})
 	}
 	if p.system != "" {
 		r.System = []anthropicBlock{{Type: "text", Text: p.system, CacheControl: cacheMark()}}
@@ -99,6 +99,32 @@ func (anthropic) encode(p *prompt) (json.RawMessage, origins) {
 		r.Messages = append(r.Messages, m)
 	}
 	return rawJSON(r), from
+}
+
+// setThinking asks for a summary whenever the model will think, since by default it shows nothing.
+func (r *anthropicRequest) setThinking(p *prompt) {
+	adaptive := &anthropicThinking{Type: "adaptive", Display: "summarized"}
+	if p.has(config.NoReasoningSummary) {
+		adaptive.Display = ""
+	}
+	budget := p.effort.budget
+	if budget >= r.MaxTokens {
+		budget = r.MaxTokens / 2 // the answer needs room too
+	}
+	switch level := p.effort.level; {
+	case budget >= anthropicLeastBudget:
+		r.Thinking = &anthropicThinking{Type: "enabled", Budget: budget}
+	case level == "none" && p.info.Thinks == ThinksIfAsked:
+	case level == "none" && p.info.Thinks == ThinksUnasked:
+		r.Thinking = &anthropicThinking{Type: "disabled"}
+	case level == "none", level == "minimal": // a model that we don't know may refuse to have thinking turned off
+		r.OutputConfig = map[string]string{"effort": "low"}
+	case level != "":
+		r.Thinking = adaptive
+		r.OutputConfig = map[string]string{"effort": level}
+	case p.info.Thinks.byDefault():
+		r.Thinking = adaptive
+	}
 }
 
 func anthropicBlockOf(p Part) anthropicBlock {
@@ -124,12 +150,13 @@ func anthropicBlockOf(p Part) anthropicBlock {
 
 type anthropicDecoder struct {
 	*draft
+	prompt  *prompt
 	byIndex map[int64]*block
 	fresh   int64 // input that was neither read from the cache nor written to it
 }
 
-func (anthropic) decoder(_ *prompt, d *draft) decoder {
-	return &anthropicDecoder{draft: d, byIndex: map[int64]*block{}}
+func (anthropic) decoder(p *prompt, d *draft) decoder {
+	return &anthropicDecoder{draft: d, prompt: p, byIndex: map[int64]*block{}}
 }
 
 func (a *anthropicDecoder) event(data gjson.Result) (bool, *Error) {
@@ -140,11 +167,14 @@ func (a *anthropicDecoder) event(data gjson.Result) (bool, *Error) {
 		}
 	case "content_block_start":
 		a.start(data.Get("index").Int(), data.Get("content_block"))
+	case "content_block_stop":
+		a.quiet = false
 	case "message_start":
 		a.count(data.Get("message.usage"))
 	case "message_delta":
 		a.count(data.Get("usage"))
-		return false, a.stopFor(data.Get("delta.stop_reason").Str)
+		a.endWith(data.Get("delta.stop_reason").Str)
+		a.explainRefusal(data.Get("delta.stop_details"))
 	case "message_stop":
 		a.ended = true
 		return true, nil
@@ -174,6 +204,7 @@ func (a *anthropicDecoder) start(index int64, content gjson.Result) {
 		return
 	}
 	a.byIndex[index] = b
+	a.quiet = b.kind == ThinkingPart || b.kind == CallPart && a.prompt.has(config.NoEagerInput)
 	a.fill(b, content)
 }
 
@@ -198,26 +229,28 @@ func (a *anthropicDecoder) count(u gjson.Result) {
 	a.usage.CacheRead = cmp.Or(u.Get("cache_read_input_tokens").Int(), a.usage.CacheRead)
 	a.usage.CacheWrite = cmp.Or(u.Get("cache_creation_input_tokens").Int(), a.usage.CacheWrite)
 	a.usage.Output = cmp.Or(u.Get("output_tokens").Int(), a.usage.Output)
+	a.usage.Thinking = cmp.Or(u.Get("output_tokens_details.thinking_tokens").Int(), a.usage.Thinking)
 	a.usage.Input = a.fresh + a.usage.CacheRead + a.usage.CacheWrite
 }
 
-func (a *anthropicDecoder) stopFor(reason string) *Error {
-	switch reason {
-	case "max_tokens":
-		a.stop = StopMaxTokens
-	case "pause_turn":
-		a.stop = StopPause
-	case "refusal":
-		a.stop = StopRefusal
-	case "model_context_window_exceeded":
-		return permanent(Overflow, "the context window filled up during the answer")
+func (a *anthropicDecoder) explainRefusal(details gjson.Result) {
+	why := details.Get("explanation").Str
+	if category := details.Get("category").Str; category != "" {
+		why += " (" + category + ")"
 	}
-	return nil
+	if a.stop == StopRefusal && why != "" {
+		a.emit(Event{Kind: NoticeEvent, Text: "The provider declined: " + tidy(why, "") + "."})
+	}
 }
 
 func (a *anthropicDecoder) finish() *Error {
 	if !a.ended {
 		return errCut()
+	}
+	for _, b := range a.blocks {
+		if b.kind == ThinkingPart && b.replay != nil {
+			b.replay = a.prompt.binding.stamp(b.replay)
+		}
 	}
 	return nil
 }

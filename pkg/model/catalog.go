@@ -11,11 +11,14 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 //go:embed catalog.toml
 var catalogTOML []byte
+
+//go:embed models.toml
+var modelsTOML []byte
 
 // Price is what a model charges, in US dollars for a million tokens.
 type Price struct {
@@ -31,6 +34,13 @@ type Info struct {
 	ContextWindow int  `toml:"window"`
 	MaxOutput     int  `toml:"output"`
 	Images        bool `toml:"images"`
+	// ToolsInPrompt says that the model's template has no tools, so Palyra describes them itself.
+	ToolsInPrompt bool     `toml:"-"`
+	Thinks        Thinking `toml:"thinks"`
+	// Efforts are the levels of effort that it takes, from least to most. There are none when that is unknown.
+	Efforts []string `toml:"efforts"`
+	// Budget says that it takes a number of tokens to think for.
+	Budget bool `toml:"budget"`
 	// Price is nil when unknown.
 	Price *Price `toml:"price"`
 	// LongPrice, if set, is the price of a call with more than LongAbove tokens of input.
@@ -59,6 +69,10 @@ type vendor struct {
 	// AliasOf names the vendor whose settings, keys and models this one shares.
 	AliasOf   string `toml:"alias_of"`
 	OnMachine bool   `toml:"on_machine"`
+	// Server is the program behind it, if that can be asked about its models.
+	Server serverKind `toml:"server"`
+	// OtherKey is a second variable for its key, which the vendor's own SDK reads.
+	OtherKey string `toml:"other_key"`
 }
 
 func (v vendor) family() string { return cmp.Or(v.AliasOf, v.Name) }
@@ -66,8 +80,7 @@ func (v vendor) keyVar() string { return v.EnvPrefix + "_API_KEY" }
 func (v vendor) urlVar() string { return v.EnvPrefix + "_BASE_URL" }
 
 type catalogData struct {
-	Vendors []vendor        `toml:"vendors"`
-	Models  map[string]Info `toml:"models"`
+	Vendors []vendor `toml:"vendors"`
 }
 
 var catalog = sync.OnceValue(func() (c catalogData) {
@@ -75,6 +88,13 @@ var catalog = sync.OnceValue(func() (c catalogData) {
 		panic("model: catalog.toml: " + err.Error())
 	}
 	return c
+})
+
+var catalogModels = sync.OnceValue(func() (models map[string]Info) {
+	if err := toml.Unmarshal(modelsTOML, &models); err != nil {
+		panic("model: models.toml: " + err.Error())
+	}
+	return models
 })
 
 // vendors lists the built-in vendors and then those that only the config has.
@@ -108,8 +128,10 @@ func findVendor(all []vendor, name string) (vendor, bool) {
 // hostedAt finds the vendor that a base URL belongs to, whichever provider's
 // name it was given under.
 func hostedAt(base *url.URL) (vendor, bool) {
+	host := "." + strings.ToLower(base.Hostname())
 	for _, v := range catalog().Vendors {
-		if !v.OnMachine && strings.HasPrefix(v.BaseURL+"/", "https://"+strings.ToLower(base.Hostname())+"/") {
+		own, _, _ := strings.Cut(strings.TrimPrefix(v.BaseURL, "https://"), "/")
+		if !v.OnMachine && own != "" && strings.HasSuffix(host, "."+own) { // as in eu.api.openai.com
 			return v, true
 		}
 	}
@@ -135,23 +157,28 @@ func overlay(base, over config.Provider) config.Provider {
 	return base
 }
 
-// modelInfo is the catalog's entry under the config's overrides. A model that
-// neither knows is taken to see images: a refusal then says otherwise.
+// modelInfo is the catalog's entry, or else a relative's, under the config's overrides. A model that is
+// not in the catalog is taken to see images: a refusal then says otherwise.
 func modelInfo(cfg *config.Config, v vendor, id string) Info {
-	info, ok := catalog().Models[v.family()+"/"+id]
-	if !ok {
-		info, ok = catalog().Models[v.family()+"/"+undated(id)]
-	}
-	if !ok {
-		info.Images = true
-	}
-	if v.OnMachine {
-		info.Price = &Price{}
+	info := Info{Images: true, Price: &Price{}}
+	if !v.OnMachine {
+		info = hostedInfo(v, id)
 	}
 	if v.AliasOf != "" {
 		info = info.with(cfg.Models[v.AliasOf+"/"+id])
 	}
 	return info.with(cfg.Models[v.Name+"/"+id])
+}
+
+func hostedInfo(v vendor, id string) Info {
+	for _, name := range []string{id, undated(id)} {
+		if info, ok := catalogModels()[v.family()+"/"+name]; ok {
+			return info
+		}
+	}
+	info := inherited(id)
+	info.Images = true
+	return info
 }
 
 // undated drops a snapshot's date, -20251001 or -2025-10-01, from a model id.
@@ -166,6 +193,7 @@ func (i Info) with(over config.ModelInfo) Info {
 	i.ContextWindow = cmp.Or(over.ContextWindow, i.ContextWindow)
 	i.MaxOutput = cmp.Or(over.MaxOutputTokens, i.MaxOutput)
 	i.Images = *cmp.Or(over.Images, &i.Images)
+	i.ToolsInPrompt = *cmp.Or(over.ToolsInPrompt, &i.ToolsInPrompt)
 	if cmp.Or(over.InputPrice, over.OutputPrice, over.CacheReadPrice, over.CacheWritePrice) == nil {
 		return i
 	}

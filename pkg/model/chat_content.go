@@ -36,6 +36,16 @@ type contentSplitter struct {
 	held           string
 	callText       strings.Builder
 	text, thinking *block
+	// reply takes all the content instead, when that is held to a schema.
+	reply *replyReader
+}
+
+func newSplitter(p *prompt, d *draft) *contentSplitter {
+	s := &contentSplitter{draft: d, tools: p.tools}
+	if p.replySchema != nil {
+		s.reply = &replyReader{draft: d, tools: p.described}
+	}
+	return s
 }
 
 func (s *contentSplitter) thinkingBlock() *block {
@@ -66,6 +76,10 @@ func (s *contentSplitter) feed(t string) {
 	if t == "" {
 		return
 	}
+	if s.reply != nil {
+		s.reply.feed(t)
+		return
+	}
 	t, s.held = s.held+t, ""
 	switch s.state {
 	case atStart:
@@ -88,6 +102,8 @@ func (s *contentSplitter) feed(t string) {
 	case inCall:
 		s.callText.WriteString(t)
 		s.size += len(t)
+		s.doing = writingCall
+		s.unseen = s.callText.Len()
 	}
 }
 
@@ -134,14 +150,17 @@ func (s *contentSplitter) upTo(t string, tags ...string) (before, from string, f
 	return t, "", false
 }
 
-func (s *contentSplitter) finish() {
+func (s *contentSplitter) finish() *Error {
+	if s.reply != nil {
+		return s.reply.finish()
+	}
 	called := slices.ContainsFunc(s.blocks, func(b *block) bool { return b.name != "" })
 	switch s.state {
 	case inThinking:
 		if s.think(s.held); !called && s.stop != StopMaxTokens { // never closed, so it is all the answer there is
 			s.say(strings.TrimSpace(s.thinking.text.String()))
 		}
-		return
+		return nil
 	case inCall:
 		if calls := parseTextCalls(s.callText.String(), s.tools); !called && len(calls) > 0 {
 			s.blocks = append(s.blocks, calls...)
@@ -152,6 +171,7 @@ func (s *contentSplitter) finish() {
 		s.say(s.held)
 	}
 	s.splitUnopenedThinking()
+	return nil
 }
 
 // splitUnopenedThinking handles a chat template that wrote <think> itself: the

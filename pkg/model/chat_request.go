@@ -2,9 +2,10 @@ package model
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // chat is OpenAI's Chat Completions, as the many servers that imitate it speak it.
@@ -20,6 +21,9 @@ type chatRequest struct {
 	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
 	ReasoningEffort     string          `json:"reasoning_effort,omitempty"`
 	PromptCacheKey      string          `json:"prompt_cache_key,omitempty"`
+	Temperature         *float64        `json:"temperature,omitempty"`
+	ResponseFormat      json.RawMessage `json:"response_format,omitempty"`
+	TemplateArguments   json.RawMessage `json:"chat_template_kwargs,omitempty"`
 	Tools               []chatTool      `json:"tools,omitempty"`
 	Messages            []chatMessage   `json:"messages"`
 
@@ -62,15 +66,28 @@ type chatImage struct {
 }
 
 func (chat) encode(p *prompt) (json.RawMessage, origins) {
-	r := &chatRequest{Model: p.model, Stream: true, MaxTokens: p.maxOutput, ReasoningEffort: p.effort, PromptCacheKey: p.cacheKey()}
+	r := &chatRequest{
+		Model:           p.model,
+		Stream:          true,
+		MaxTokens:       p.maxOutput,
+		ReasoningEffort: p.effort.level,
+		PromptCacheKey:  p.cacheKey(),
+		Temperature:     p.temperature,
+		Tools:           chatTools(p.tools),
+	}
+	if p.replySchema != nil {
+		const format = `{"type":"json_schema","json_schema":{"name":"reply","schema":%s}}`
+		r.ResponseFormat = fmt.Appendf(nil, format, p.replySchema)
+	}
+	if level := p.effort.level; level != "" && p.server == llamaCpp { // where the template decides, by one of these
+		const arguments = `{"enable_thinking":%t,"reasoning_effort":%q}`
+		r.TemplateArguments = fmt.Appendf(nil, arguments, level != "none", level)
+	}
 	if p.has(config.MaxCompletionTokens) {
 		r.MaxTokens, r.MaxCompletionTokens = 0, p.maxOutput
 	}
 	if !p.has(config.NoStreamOptions) {
 		r.StreamOptions = json.RawMessage(`{"include_usage":true}`)
-	}
-	for _, t := range p.tools {
-		r.Tools = append(r.Tools, chatTool{Type: "function", Function: chatFunction{Name: t.Name, Description: t.Description, Parameters: t.Schema}})
 	}
 	if p.system != "" {
 		r.add(chatMessage{Role: "system", Content: rawJSON(p.system)})
@@ -87,6 +104,14 @@ func (chat) encode(p *prompt) (json.RawMessage, origins) {
 		r.Messages[len(r.Messages)-1].markCache()
 	}
 	return rawJSON(r), r.origins
+}
+
+func chatTools(tools []ToolSpec) (offered []chatTool) {
+	for _, t := range tools {
+		function := chatFunction{Name: t.Name, Description: t.Description, Parameters: t.Schema}
+		offered = append(offered, chatTool{Type: "function", Function: function})
+	}
+	return offered
 }
 
 func (r *chatRequest) add(m chatMessage, from ...*ItemRef) {

@@ -1,13 +1,14 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // truncationFloor is under the smallest window that a server cuts prompts to.
@@ -16,14 +17,14 @@ const truncationFloor = 1000
 type chatDecoder struct {
 	*draft
 	prompt  *prompt
-	content contentSplitter
+	content *contentSplitter
 	byIndex map[int64]*block
 	last    *block // the latest call
 	details []map[string]json.RawMessage
 }
 
 func (chat) decoder(p *prompt, d *draft) decoder {
-	return &chatDecoder{draft: d, prompt: p, content: contentSplitter{draft: d, tools: p.tools}, byIndex: map[int64]*block{}}
+	return &chatDecoder{draft: d, prompt: p, content: newSplitter(p, d), byIndex: map[int64]*block{}}
 }
 
 func (c *chatDecoder) event(data gjson.Result) (_ bool, err *Error) {
@@ -32,15 +33,18 @@ func (c *chatDecoder) event(data gjson.Result) (_ bool, err *Error) {
 		switch key.Str {
 		case "choices":
 			value.ForEach(func(_, choice gjson.Result) bool {
-				chose, err = true, c.choice(choice)
+				chose = true
+				c.choice(choice)
 				return false
 			})
 		case "usage":
 			if counted = value.IsObject(); counted {
 				c.usage = openAIUsage(value, "prompt_tokens", "completion_tokens")
-				if cost := value.Get("cost"); cost.Type == gjson.Number {
-					c.usage.CostUSD = new(cost.Num)
-				}
+			}
+		case "system_fingerprint", "timings":
+			if kind := signOf(key.Str, value); kind != "" && c.prompt.server == "" {
+				err = recognized(kind)
+				return false
 			}
 		case "object":
 			if value.Str == "error" {
@@ -59,29 +63,30 @@ func (c *chatDecoder) event(data gjson.Result) (_ bool, err *Error) {
 	return false, err
 }
 
-func (c *chatDecoder) choice(choice gjson.Result) (err *Error) {
+// signOf says which server puts such a field in its chunks, if only one does.
+func signOf(field string, value gjson.Result) serverKind {
+	switch {
+	case field == "timings" && value.Get("prompt_n").Exists():
+		return llamaCpp
+	case field == "system_fingerprint" && value.Str == "fp_ollama":
+		return ollamaServer
+	}
+	return ""
+}
+
+func (c *chatDecoder) choice(choice gjson.Result) {
 	choice.ForEach(func(key, value gjson.Result) bool {
 		switch {
 		case key.Str == "delta", key.Str == "message" && len(c.blocks) == 0:
 			c.delta(value)
-		case key.Str == "finish_reason" && value.Str == "error":
-			err = transient("the provider ended the stream with an error")
 		case key.Str == "finish_reason" && value.Str != "":
-			c.stop, c.ended = chatStop(value.Str, c.stop), true
+			c.ended = true
+			c.endWith(value.Str)
+		case key.Str == "native_finish_reason" && containsAny(value.Str, "MALFORMED_", "UNEXPECTED_TOOL_CALL"):
+			c.endWith(value.Str) // OpenRouter may call these a plain stop
 		}
 		return true
 	})
-	return err
-}
-
-func chatStop(reason string, before Stop) Stop {
-	switch {
-	case reason == "content_filter", before == StopRefusal:
-		return StopRefusal
-	case reason == "length", reason == "model_length":
-		return StopMaxTokens
-	}
-	return StopEnd
 }
 
 func (c *chatDecoder) delta(delta gjson.Result) {
@@ -197,15 +202,34 @@ func (c *chatDecoder) finish() *Error {
 	if !c.ended {
 		return errCut()
 	}
-	c.content.finish()
+	if failure := c.content.finish(); failure != nil {
+		return failure
+	}
 	if len(c.details) > 0 {
 		c.content.thinkingBlock().replay = json.RawMessage(`{"reasoning_details":` + string(rawJSON(joinDetails(c.details))) + `}`)
 	}
-	if read := int(c.usage.Input); read >= truncationFloor {
-		if sent := EstimateTokens(p.request); read < sent/2 {
-			c.emit(Event{Kind: NoticeEvent, Text: fmt.Sprintf("The server read %d of about %d tokens, so the model missed part of the conversation. "+
-				"Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set context_window for the model to match.", read, sent)})
+	return cmp.Or(c.checkWhatWasRead(), c.checkAnswered())
+}
+
+// checkWhatWasRead looks for what a server left out of the prompt, by its count of tokens.
+func (c *chatDecoder) checkWhatWasRead() *Error {
+	p, read := c.prompt, int(c.usage.Input)
+	if p.server == llamaCpp && !p.inspected && read > 0 && len(p.tools) > 0 {
+		sent, tools := leastTokens(p.request), EstimateTokens(Request{Tools: p.tools})
+		if read < sent-tools/2 && read < sent/2 {
+			failure := permanent(Unavailable, "the server left the tools out of the prompt")
+			failure.noTools = true
+			return failure
 		}
+	}
+	if read < truncationFloor {
+		return nil
+	}
+	if sent := leastTokens(p.request); read < sent/2 {
+		const notice = "The server read %d of about %d tokens, so the model missed part of the conversation. " +
+			"Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH), " +
+			"and set context_window for the model to match."
+		c.emit(Event{Kind: NoticeEvent, Text: fmt.Sprintf(notice, read, sent)})
 	}
 	return nil
 }

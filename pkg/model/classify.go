@@ -22,8 +22,9 @@ const (
 // complaint is the content of an error body, in any of the shapes that servers use.
 type complaint struct {
 	message string
-	labels  string // its type, code, status and param
-	status  int    // the HTTP status that the body states or implies, or zero
+	labels  string        // its type, code, status and param
+	status  int           // the HTTP status that the body states or implies, or zero
+	wait    time.Duration // the wait that it asks for, or zero
 }
 
 func readComplaint(body string) complaint {
@@ -43,8 +44,13 @@ func readComplaint(body string) complaint {
 	if upstream := e.Get("metadata.raw").String(); upstream != "" {
 		c.message += ": " + upstream
 	}
-	for _, label := range []string{"type", "code", "status", "param"} {
+	for _, label := range []string{"type", "code", "status", "param", "details.error_code"} {
 		c.labels += " " + e.Get(label).String()
+	}
+	for _, detail := range e.Get("details").Array() {
+		if delay, err := time.ParseDuration(detail.Get("retryDelay").Str); err == nil {
+			c.wait = max(0, delay)
+		}
 	}
 	switch code := int(e.Get("code").Int()); {
 	case code >= 400 && code < 600:
@@ -72,7 +78,7 @@ func statusError(status int, header http.Header, body string) *Error {
 	c := readComplaint(body)
 	e := c.classify(status)
 	e.Message = fmt.Sprintf("HTTP %d: %s", status, cmp.Or(strings.TrimSpace(c.message), http.StatusText(status), "no reason given"))
-	e.wait = retryAfter(header)
+	e.wait = cmp.Or(retryAfter(header), e.wait)
 	if should, err := strconv.ParseBool(header.Get("X-Should-Retry")); err == nil && e.Kind != Overflow {
 		e.retry = should
 	}
@@ -81,13 +87,24 @@ func statusError(status int, header http.Header, body string) *Error {
 
 func (c complaint) classify(status int) *Error {
 	e := &Error{Kind: Unavailable, said: strings.ToLower(c.labels + " " + c.message)}
+	e.wait = cmp.Or(c.wait, waitInWords(e.said))
 	switch {
 	case status == http.StatusPaymentRequired,
-		containsAny(e.said, "insufficient_quota", "spend limit", "credit balance", "billing_error"):
+		status == http.StatusBadRequest && containsAny(e.said, "usage limit"),
+		containsAny(e.said, "insufficient_quota", "spend limit", "spend_limit", "spending limit", "credit balance", "billing_error",
+			"insufficient balance"):
 		e.Kind = Quota
+	case containsAny(c.labels, "bio_policy", "cyber_policy", "misalignment_policy"):
+		e.Kind = Declined
+	case containsAny(c.labels, "data_residency"):
+		e.advice = "Use the base URL of your project's region"
+	case containsAny(e.said, "does not support tools"): // Ollama
+		e.server, e.noTools = ollamaServer, true
+		e.advice = "Choose a model that has tools"
 	case status == http.StatusTooManyRequests:
 		e.retry, e.limited = true, true
-	case saysOverflow(e.said), status == http.StatusRequestEntityTooLarge:
+	case saysOverflow(e.said), status == http.StatusRequestEntityTooLarge,
+		(status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) && soundsLikeOverflow(e.said):
 		e.Kind = Overflow
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
 		containsAny(e.said, "api key not valid", "incorrect api key"):
@@ -111,8 +128,22 @@ func (c complaint) classify(status int) *Error {
 func saysOverflow(said string) bool {
 	return containsAny(said, "context_length_exceeded", "exceeds the context window", "prompt is too long",
 		"exceed_context_size", "context size has been exceeded", "maximum context length", "exceed context limit",
-		"reduce the length of the messages", "greater than the context length", "no user query found in messages") ||
+		"reduce the length of the messages", "greater than the context length", "no user query found in messages",
+		"maximum prompt length", "input_too_large", "maximum context limit", "longer than the model's context length",
+		"exceed the configured limit", "maximum input length is", "input too long", "input is too long",
+		"exceeds the context length", "exceeds the available context") ||
+		strings.Contains(said, "current length is") && strings.Contains(said, "while limit is") ||
 		strings.Contains(said, "input token count") && strings.Contains(said, "exceeds the maximum")
+}
+
+// soundsLikeOverflow takes a refusal in a server's own words: it names the prompt's size, and says that this is too much.
+// Taken for any other refusal, it would cost the model its latest results for good.
+func soundsLikeOverflow(said string) bool {
+	size := containsAny(said, "context window", "context length", "context size", "context limit", "token limit",
+		"input token", "input length", "`inputs` tokens", "prompt token", "prompt length", "prompt exceeds")
+	excess := containsAny(said, "exceed", "too many", "too long", "too large", "must be <=", "range of input length")
+	ofOutput := containsAny(said, "max_tokens", "max_completion_tokens", "max_output_tokens", "output token")
+	return size && excess && !ofOutput
 }
 
 func containsAny(s string, needles ...string) bool {
@@ -132,6 +163,22 @@ func retryAfter(h http.Header) time.Duration {
 		return max(0, time.Until(at))
 	}
 	return 0
+}
+
+var waitPhrase = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:try again|retry) (?:in|after) ((?:[\d.]+ ?(?:ms|[hms])[a-z]*)+)`)
+})
+
+// waitInWords reads a wait such as "try again in 1m2.5s" or "retry after 20 seconds" from a message, or returns zero.
+func waitInWords(said string) time.Duration {
+	phrase := waitPhrase().FindStringSubmatch(said)
+	if phrase == nil {
+		return 0
+	}
+	units := strings.NewReplacer(" ", "", "milliseconds", "ms", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
+		"minutes", "m", "minute", "m", "hours", "h", "hour", "h")
+	wait, _ := time.ParseDuration(units.Replace(phrase[1]))
+	return wait
 }
 
 var itemPath = sync.OnceValue(func() *regexp.Regexp {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/model/modeltest"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 func TestTextStreamsIntact(t *testing.T) {

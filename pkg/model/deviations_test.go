@@ -185,3 +185,14 @@ func TestDeviation33AnEmptySchemaIsFilledIn(t *testing.T) {
 	f.ask(Request{Tools: []ToolSpec{{Name: "now", Schema: []byte("{}")}}})
 	equal(t, "schema", f.last().Get("tools.0.parameters").Raw, `{"properties":{},"type":"object"}`)
 }
+
+func TestSmallImagesAreNotTakenForATruncation(t *testing.T) {
+	f := serveAs(t, "openai", scripted{Text: "ok", Usage: &modeltest.Usage{Input: 1100, Output: 1}})
+	req := request(user(strings.Repeat("word ", 800)))
+	for range 3 {
+		req.Messages[0].Parts = append(req.Messages[0].Parts, Part{Kind: ImagePart, Image: &Image{"image/png", []byte("pixels")}})
+	}
+	f.ask(req)
+	equal(t, "images", f.last().Messages[0].Images, 3)
+	equal(t, "notice", f.shown(NoticeEvent), "")
+}

@@ -1,20 +1,19 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 const (
 	probeTimeout = 2 * time.Second
+	// listTimeout allows for Ollama, which reads the file of each model to say what it can do.
+	listTimeout  = 5 * time.Second
 	listingBytes = 8 << 20
 )
 
@@ -28,7 +27,8 @@ func (s *resolver) discover() []string {
 		}
 		probes.Go(func() {
 			if e, err := s.endpoint(v, nil); err == nil {
-				for _, id := range e.models(s.ctx) {
+				ids, _ := e.models(s.ctx) // most of these servers are not running
+				for _, id := range ids {
 					found[i] = append(found[i], v.Name+"/"+id)
 				}
 			}
@@ -38,38 +38,35 @@ func (s *resolver) discover() []string {
 	return slices.Concat(found...)
 }
 
-// models asks a server which of its models can chat. Any failure means none.
-func (e endpoint) models(ctx context.Context) (ids []string) {
-	for _, id := range gjson.Get(e.get(ctx, "models"), "data.#.id").Array() {
-		if id.Str != "" && !containsAny(strings.ToLower(id.Str), "embed", "rerank", "minilm", "bge-", "whisper") {
-			ids = append(ids, id.Str)
-		}
-	}
-	return ids
-}
-
-// get fetches a small JSON object, or returns "".
-func (e endpoint) get(ctx context.Context, path string) string {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+// models asks a server which of its models can chat, the most suitable first.
+func (e endpoint) models(ctx context.Context) (ids []string, _ *Error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	credentials, err := e.credentials(ctx)
 	if err != nil {
-		return ""
+		return nil, permanent(Auth, "%v", err)
 	}
-	req, err := e.newRequest(ctx, http.MethodGet, path, credentials[0], nil)
-	if err != nil {
-		return ""
+	if e.vendor.Server == ollamaServer {
+		if ids, ok := e.ollamaModels(ctx, credentials[0]); ok {
+			return ids, nil
+		}
 	}
-	resp, err := e.router.client().Do(req)
-	if err != nil {
-		return ""
+	listing, failure := e.query(ctx, credentials[0], "models", nil)
+	if failure != nil {
+		failure.Message = tidy(failure.Message, credentials[0].secret())
+		return nil, failure
 	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, listingBytes))
-	if err != nil || resp.StatusCode != http.StatusOK || !isObject(string(body)) {
-		return ""
+	for _, id := range listing.Get("data.#.id").Array() {
+		if mayChat(id.Str) {
+			ids = append(ids, id.Str)
+		}
 	}
-	return string(body)
+	return ids, nil
+}
+
+// mayChat goes by a model's name, for servers that say no more.
+func mayChat(id string) bool {
+	return id != "" && !containsAny(strings.ToLower(id), "embed", "rerank", "minilm", "bge-", "whisper")
 }
 
 // usualModel picks a model for a provider that was named without one. A server
@@ -85,8 +82,13 @@ func (s *resolver) usualModel(e endpoint) (string, error) {
 	case v.DefaultModel != "" && v.family() != "openai":
 		return v.DefaultModel, nil
 	}
-	if ids := e.models(s.ctx); len(ids) > 0 && !slices.Contains(ids, v.DefaultModel) {
+	ids, failure := e.models(s.ctx)
+	if len(ids) > 0 && !slices.Contains(ids, v.DefaultModel) {
 		return ids[0], nil
+	}
+	if v.DefaultModel == "" && failure != nil {
+		advice := cmp.Or(failure.advice, "Try again, or name one as "+v.Name+"/MODEL")
+		return "", fmt.Errorf("%w: %s could not be asked for its models: %s. %s", ErrUnknownModel, v.Name, failure.Message, advice)
 	}
 	if v.DefaultModel == "" {
 		return "", fmt.Errorf("%w: %s lists no models: start it and load one, or name one as %s/MODEL", ErrUnknownModel, e.base.Host, v.Name)

@@ -15,7 +15,9 @@ type endpoint struct {
 	vendor   vendor
 	base     *url.URL
 	protocol protocol
+	atOpenAI bool     // it is OpenAI's own
 	key      string   // from an environment, or empty
+	keyVar   string   // the variable that key came from, if it is not the usual one
 	stored   bool     // keys come from the store instead
 	auth     []string // the stored credentials to use; empty for all
 }
@@ -24,6 +26,7 @@ type endpoint struct {
 func (s *resolver) endpoint(v vendor, auth []string) (endpoint, error) {
 	e := endpoint{router: s.Router, vendor: v, auth: auth}
 	var address string
+	owner := s.env.get // whose environment the address is from
 	switch {
 	case len(auth) == 0 && s.env.names(v):
 		address, e.key = s.env.get(v.urlVar()), s.env.get(v.keyVar())
@@ -32,6 +35,16 @@ func (s *resolver) endpoint(v vendor, auth []string) (endpoint, error) {
 		e.stored = true
 	default:
 		address, e.key = s.daemonEnv(v.urlVar()), s.daemonEnv(v.keyVar())
+		if address != "" || s.env.get(v.OtherKey) == "" {
+			owner = s.daemonEnv
+		}
+	}
+	if e.key == "" && !e.stored && owner(v.OtherKey) != "" {
+		e.key = owner(v.OtherKey)
+		e.keyVar = v.OtherKey
+	}
+	if listens := s.setting("OLLAMA_HOST"); listens != "" && address == "" && s.mayTakeOllamaHost(e) {
+		address = ollamaAddress(listens)
 	}
 	if address != "" && !sameURL(address, v.BaseURL) {
 		e.vendor.Headers = nil // they may hold a key for the configured address
@@ -47,7 +60,9 @@ func (s *resolver) endpoint(v vendor, auth []string) (endpoint, error) {
 			e.vendor.Quirks = nil
 		}
 	}
-	if e.protocol = protocolNamed(v.Protocol); v.Protocol == "" && host.Name == "openai" {
+	e.protocol = protocolNamed(v.Protocol)
+	e.atOpenAI = host.Name == "openai"
+	if v.Protocol == "" && e.atOpenAI {
 		e.protocol = responses{}
 	}
 	if hosted && e.key == "" && !e.stored {
@@ -58,6 +73,12 @@ func (s *resolver) endpoint(v vendor, auth []string) (endpoint, error) {
 		return e, err
 	}
 	return e, nil
+}
+
+// mayTakeOllamaHost keeps OLLAMA_HOST from overriding the config, and from drawing another's key to it.
+func (s *resolver) mayTakeOllamaHost(e endpoint) bool {
+	hasOthersKey := e.stored || e.key != "" && !s.env.names(e.vendor) && s.env.get("OLLAMA_HOST") != ""
+	return e.vendor.Name == "ollama" && s.config.Providers["ollama"].BaseURL == "" && !hasOthersKey
 }
 
 func (e *endpoint) setAddress(address string) (err error) {
@@ -84,6 +105,8 @@ func (s *resolver) hasStored(v vendor) bool {
 // credentials returns at least one, which is empty for a server that needs no key.
 func (e endpoint) credentials(ctx context.Context) (found []Credential, err error) {
 	switch store := e.router.cfg.Credentials; {
+	case !e.stored && strings.HasSuffix(e.keyVar, "_TOKEN"):
+		found = []Credential{{BearerToken: e.key}}
 	case !e.stored:
 		found = []Credential{{APIKey: e.key}}
 	case store != nil:

@@ -44,6 +44,7 @@ const (
 	Auth        ErrorKind = "auth"        // no credential was accepted
 	Quota       ErrorKind = "quota"       // credit or quota is spent
 	Rejected    ErrorKind = "rejected"    // the provider finds fault with the request
+	Declined    ErrorKind = "declined"    // the provider's policy forbids the request
 	Unavailable ErrorKind = "unavailable" // anything else, once retries are used up
 )
 
@@ -55,7 +56,7 @@ type Error struct {
 	Kind ErrorKind
 	// Message names the cause and the next step. It holds no key.
 	Message string
-	// Spent is what the last attempt is known to have used. Earlier attempts
+	// Spent is what the last attempt has used. Earlier attempts
 	// were reported by their RetryEvent.
 	Spent Usage
 	// Item is the part that a Rejected error points at, if any.
@@ -69,6 +70,8 @@ type Error struct {
 	wait    time.Duration // as the server asked
 	said    string        // the server's own words, in lower case
 	advice  string        // replaces the usual next step
+	server  serverKind    // what the server has shown itself to be
+	noTools bool          // the server has shown that it gives the model no tools
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/model/modeltest"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 func TestABrokenStreamIsRetriedAndItsCallNeverReturned(t *testing.T) {
@@ -20,7 +20,7 @@ func TestABrokenStreamIsRetriedAndItsCallNeverReturned(t *testing.T) {
 			equal(t, "answer", outline(f.ask(request())), "whole")
 			equal(t, "shown", f.shown(TextEvent), "whole")
 			contains(t, f.events[1].Text, "Retry 1 of 4")
-			equal(t, "spend is known", f.events[1].Spent.Input > 0, p == modeltest.Anthropic)
+			equal(t, "the void attempt is charged", f.events[1].Spent.Input > 0 && f.events[1].Spent.Output > 0, true)
 		}
 	})
 }

@@ -3,7 +3,7 @@ package model
 import (
 	"strings"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // Family returns the name under which a provider's credentials are stored,

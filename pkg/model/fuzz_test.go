@@ -10,14 +10,14 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // decodeStream returns the answer in a body, and an account of all that came of reading it.
 func decodeStream(t *testing.T, proto protocol, body io.Reader) (*Response, string) {
 	var account strings.Builder
 	target := newTarget(endpoint{router: NewRouter(RouterConfig{}), protocol: proto, base: &url.URL{Host: "a.test"}}, "m", Info{}, config.Profile{})
-	a := &attempt{target: target, prompt: target.prepare(request())}
+	a := &attempt{target: target, prompt: target.prepare(request()), pulse: new(pulse)}
 	a.draft.emit = func(e Event) { fmt.Fprintf(&account, "%v %q\n", e.Kind, e.Text) }
 	a.expect(DefaultProgressTimeout, "", "")
 	failure := a.read(t.Context(), body)
@@ -38,10 +38,11 @@ func FuzzStreamIsTheSameHoweverItIsCut(f *testing.F) {
 	f.Add(stream(`{"type":"content_block_start","content_block":{"type":"tool_use","name":"a"}}`, `{"type":"message_stop"}`).Body)
 	f.Add(stream(`{"type":"content_block_start","index":0,"content_block":{"type":"text"}}`, `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"é"}}`, `{"type":"message_stop"}`).Body)
 	f.Add(stream(`{"type":"response.completed","response":{"output":[{"type":"reasoning","summary":[],"encrypted_content":"e"},{"type":"function_call","name":"a"}]}}`).Body)
+	f.Add(`{"message":{"content":"a","tool_calls":[{"function":{"name":"read","arguments":{}}}]}}` + "\n" + `{"done":true,"done_reason":"stop"}`)
 	f.Add("0")
 	f.Add("event: error\ndata: [{\"error\":{\"message\":\"messages.0.content.9\"}}]\n\n")
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, proto := range []protocol{anthropic{}, responses{}, chat{}} {
+		for _, proto := range []protocol{anthropic{}, responses{}, chat{}, ollama{}} {
 			resp, want := decodeStream(t, proto, strings.NewReader(body))
 			_, got := decodeStream(t, proto, iotest.OneByteReader(strings.NewReader(body)))
 			equal(t, "a byte at a time", got, want)
@@ -74,7 +75,7 @@ func FuzzTagsAreFoundHoweverTheTextIsCut(f *testing.F) {
 			for i := 0; i < len(text); i += size {
 				s.feed(text[i:min(i+size, len(text))])
 			}
-			s.finish()
+			_ = s.finish()
 			return outline(s.response("m", s.tools))
 		}
 		want := split(len(text))

@@ -15,8 +15,11 @@ const (
 	// DefaultProgressTimeout is how long a model may fall silent in the middle of an answer; keep-alives do not count. Set `progress_timeout` on the provider to change it.
 	DefaultProgressTimeout = 5 * time.Minute
 
-	// DefaultOnMachineTimeout replaces the header and first output timeouts for a server on this machine, which may have to load its model first.
+	// DefaultOnMachineTimeout replaces the header and first output timeouts for a server on this machine, which may have to load its model first, and for a model that thinks out of sight over Chat Completions.
 	DefaultOnMachineTimeout = 15 * time.Minute
+
+	// MaxQuietWork is how long a model may work on something that its server has announced and does not stream, such as hidden thinking. A longer `progress_timeout` raises it.
+	MaxQuietWork = 30 * time.Minute
 
 	// MaxRetryWait is the longest wait that Palyra sits out when a provider asks for one. A longer one fails the call, or moves it to a fallback.
 	MaxRetryWait = 10 * time.Minute

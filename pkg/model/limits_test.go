@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/model/modeltest"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // roundTripper stands in for the network, so that the clock can be a fake one.
@@ -23,17 +23,15 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 // stalling returns a router whose servers send the start of a stream, or with none not even headers.
 func stalling(start string) *Router {
-	return &Router{client: func() *http.Client {
-		return &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
-			if start == "" {
-				<-r.Context().Done()
-				return nil, r.Context().Err()
-			}
-			rest, w := io.Pipe()
-			context.AfterFunc(r.Context(), func() { w.CloseWithError(r.Context().Err()) })
-			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(io.MultiReader(strings.NewReader(start), rest))}, nil
-		})}
-	}}
+	return &Router{client: &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		if start == "" {
+			<-r.Context().Done()
+			return nil, r.Context().Err()
+		}
+		rest, w := io.Pipe()
+		context.AfterFunc(r.Context(), func() { w.CloseWithError(r.Context().Err()) })
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(io.MultiReader(strings.NewReader(start), rest))}, nil
+	})}}
 }
 
 // Pitfall 4.

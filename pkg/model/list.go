@@ -23,7 +23,7 @@ type Listing struct {
 }
 
 // List returns the profiles, then the models found on this machine, then
-// those of the config and the catalog.
+// those of the config, and last the catalog's, the ready ones first.
 func (r *Router) List(ctx context.Context, env Env) []Listing {
 	s := r.resolver(ctx, env)
 	s.offline = true
@@ -32,19 +32,27 @@ func (r *Router) List(ctx context.Context, env Env) []Listing {
 	if s.mayDiscover() {
 		names = append(names, s.discover()...)
 	}
-	names = slices.Concat(names, []string{"local"}, slices.Sorted(maps.Keys(s.config.Models)), slices.Sorted(maps.Keys(catalog().Models)))
+	names = slices.Concat(names, []string{"local"}, slices.Sorted(maps.Keys(s.config.Models)))
 	if chosen != "" {
 		names = slices.Insert(names, len(s.config.Profiles), chosen)
 	}
-	var rows []Listing
-	for _, name := range names {
+
+	var rows, unready []Listing
+	seen := map[[2]string]bool{}
+	for i, name := range slices.Concat(names, slices.Sorted(maps.Keys(catalogModels()))) {
 		row := s.listing(name)
 		row.Default = name == chosen
-		if !slices.ContainsFunc(rows, func(seen Listing) bool { return seen.Name == row.Name && seen.Profile == row.Profile }) {
+		key := [2]string{row.Name, row.Profile}
+		switch {
+		case seen[key]:
+		case i >= len(names) && !row.Ready:
+			unready = append(unready, row)
+		default:
 			rows = append(rows, row)
 		}
+		seen[key] = true
 	}
-	return rows
+	return append(rows, unready...)
 }
 
 func (s *resolver) listing(name string) Listing {

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/model/llama"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 const (
@@ -36,8 +36,15 @@ func (s *resolver) local(v vendor, id string, profile config.Profile) (backend, 
 	}
 	info := Info{ContextWindow: cmp.Or(s.config.Local.ContextWindow, defaultLocalWindow), Price: &Price{}}.
 		with(s.config.Models["local"]).with(s.config.Models["local/"+id])
+	t := newTarget(endpoint{router: s.Router, vendor: v, protocol: chat{}}, id, info, profile)
+	general, own := s.config.Models["local"], s.config.Models["local/"+id]
+	t.configured = config.ModelInfo{
+		ContextWindow: info.ContextWindow,
+		Images:        cmp.Or(own.Images, general.Images),
+		ToolsInPrompt: cmp.Or(own.ToolsInPrompt, general.ToolsInPrompt),
+	}
 	return &localModel{
-		target: *newTarget(endpoint{router: s.Router, vendor: v, protocol: chat{}}, id, info, profile),
+		target: *t,
 		spec:   llama.Spec{Program: program, File: file, Window: info.ContextWindow, Path: s.setting("PATH"), Settings: s.config.Local},
 	}, nil
 }
@@ -83,25 +90,48 @@ func isFile(path string) bool {
 
 func (m *localModel) describe() (string, Info) { return m.target.describe() }
 
-func (m *localModel) generate(ctx context.Context, req Request, emit func(Event)) (*Response, *Error) {
+func (m *localModel) inspect(ctx context.Context, emit func(Event)) *Error {
+	if m.target.unasked() == "" {
+		return nil
+	}
+	return m.serve(ctx, emit, func(ctx context.Context, t *target) *Error { return t.inspect(ctx, emit) })
+}
+
+func (m *localModel) generate(ctx context.Context, req Request, emit func(Event)) (resp *Response, _ *Error) {
+	failure := m.serve(ctx, emit, func(ctx context.Context, t *target) (failure *Error) {
+		resp, failure = t.generate(ctx, req, emit)
+		return failure
+	})
+	return resp, failure
+}
+
+// serve calls use with a running server, and once more if that server dies.
+func (m *localModel) serve(ctx context.Context, emit func(Event), use func(context.Context, *target) *Error) *Error {
 	t := m.target
 	for restarted := false; ; restarted = true {
 		server, err := m.acquire(ctx, emit)
 		if err != nil && ctx.Err() != nil {
-			return nil, stopped(ctx, Usage{})
+			return stopped(ctx, Usage{})
 		}
 		if err != nil {
-			return nil, permanent(Unavailable, "%s: %v", t.name, err)
+			return permanent(Unavailable, "%s: %v", t.name, err)
 		}
 		t.base, t.key = server.Base, server.Key
-		resp, failure := generateWhile(ctx, server.Life(), &t, req, emit)
+
+		// The call ends with the server's life, so that no retry goes to a port that it has given up.
+		while, cancel := context.WithCancel(ctx)
+		forget := context.AfterFunc(server.Life(), cancel)
+		failure := use(while, &t)
+		forget()
+		cancel()
 		t.router.llama.Release(server)
+
 		if failure == nil || ctx.Err() != nil || server.Life().Err() == nil {
-			return resp, failure
+			return failure
 		}
 		failure = &Error{Kind: Unavailable, Message: t.name + ": " + server.ExitError().Error(), Spent: failure.Spent}
 		if restarted {
-			return nil, failure
+			return failure
 		}
 		emit(Event{Kind: RetryEvent, Text: failure.Message + ". Starting it again.", Spent: failure.Spent})
 	}
@@ -122,12 +152,4 @@ func (m *localModel) acquire(ctx context.Context, emit func(Event)) (*llama.Serv
 		return nil, err
 	}
 	return server, nil
-}
-
-// generateWhile ends with a server's life, so that no retry goes to a port that it has given up.
-func generateWhile(ctx, life context.Context, t *target, req Request, emit func(Event)) (*Response, *Error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(life, cancel)()
-	return t.generate(ctx, req, emit)
 }

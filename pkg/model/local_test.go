@@ -21,8 +21,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/model/llama"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // TestMain lets the test binary stand in for llama-server, and for a daemon to be killed.
@@ -146,7 +146,8 @@ func TestADownloadIsAskedForResumedAndChecked(t *testing.T) {
 			switch fetches.Add(1) {
 			case 1:
 				fmt.Fprint(w, strings.Repeat("x", 4000))
-			case 2:
+			case 2: // breaks off
+				w.Header().Set("Content-Length", "4000")
 				fmt.Fprint(w, string(weights[:1000]))
 			default:
 				equal(t, "range", r.Header.Get("Range"), "bytes=1000-")
@@ -159,20 +160,20 @@ func TestADownloadIsAskedForResumedAndChecked(t *testing.T) {
 	defer hub.Close()
 	daemon := Env{"HF_ENDPOINT": hub.URL, "PATH": fakePath(t), "PALYRA_DISCOVER": "off"}
 	r := newRouter(t, nil, daemon)
-	contains(t, fmt.Sprint(r.Pull(t.Context(), "o/r", nil)), "PALYRA_DISCOVER=off")
+	contains(t, fmt.Sprint(r.Pull(t.Context(), "o/r", nil, nil)), "PALYRA_DISCOVER=off")
 	delete(daemon, "PALYRA_DISCOVER")
 	for name, words := range map[string]string{"o/none": "404", "o/r:Q2": "m-Q8_0.gguf", "o/r:q8_0": "no checksum", "o/../../x.gguf": "Hugging Face name"} {
-		contains(t, fmt.Sprint(r.Pull(t.Context(), name, nil)), words)
+		contains(t, fmt.Sprint(r.Pull(t.Context(), name, nil, nil)), words)
 	}
 	for _, words := range []string{"checksum is wrong", "try again"} {
-		contains(t, fmt.Sprint(r.Pull(t.Context(), "o/r", nil)), words)
+		contains(t, fmt.Sprint(r.Pull(t.Context(), "o/r", nil, nil)), words)
 		_, err := r.Resolve(t.Context(), "local/o/r", nil)
 		if needed, ok := errors.AsType[*DownloadNeededError](err); !ok || *needed != (DownloadNeededError{"o/r", 4000}) {
 			t.Fatalf("got %v, want a download of 4000 bytes", err)
 		}
 	}
 	var last [2]int64
-	equal(t, "error", r.Pull(t.Context(), "o/r", func(done, total int64) { last = [2]int64{done, total} }), nil)
+	equal(t, "error", r.Pull(t.Context(), "o/r", nil, func(done, total int64) { last = [2]int64{done, total} }), nil)
 	equal(t, "progress", last, [2]int64{4000, 4000})
 	got, _ := os.ReadFile(resolve(t, r, "local/o/r", Env{"PALYRA_DISCOVER": "off"}).backends[0].(*localModel).spec.File)
 	equal(t, "file", string(got), string(weights))

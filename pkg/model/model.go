@@ -82,11 +82,24 @@ type ToolSpec struct {
 	Schema      json.RawMessage
 }
 
+// Example is a request, and how to go about it.
+type Example struct {
+	Request string
+	Steps   []Step
+	// Answer may be empty, and then the example ends with its last call.
+	Answer string
+}
+
+// Step is a call in an Example. Input is JSON.
+type Step struct{ Tool, Input, Result string }
+
 // Request is one call to a model.
 type Request struct {
 	System   string
 	Messages []Message
 	Tools    []ToolSpec
+	// Examples are shown only to a model whose template has no tools, since it may never have seen a call.
+	Examples []Example
 	// CacheKey groups requests that share a prefix, such as those of one session.
 	CacheKey string
 	// MaxOutputTokens lowers the model's own limit. Zero keeps that limit.
@@ -115,6 +128,8 @@ type Usage struct {
 	CacheWrite int64 // the part of Input written to the cache
 	Output     int64 // all output, thinking included
 	Thinking   int64 // the part of Output spent on thinking, where reported
+	// Estimated says that the server did not count these tokens, or not all of them.
+	Estimated bool
 	// CostUSD is nil when the model's price is unknown.
 	CostUSD *float64
 }
@@ -135,12 +150,13 @@ const (
 	ThinkingEvent                  // Text is more thinking
 	RetryEvent                     // the attempt so far is void; Text says why, and what comes next
 	NoticeEvent                    // Text is something that the user should know
+	ProgressEvent                  // Text says what the model is busy with, after a while with nothing to show
 )
 
 // Event is progress during a call.
 type Event struct {
 	Kind EventKind
 	Text string
-	// Spent is what a void attempt is known to have used, on a RetryEvent.
+	// Spent is what a void attempt has used, on a RetryEvent.
 	Spent Usage
 }

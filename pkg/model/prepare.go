@@ -4,32 +4,32 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
-	"sync"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
-// lessons are what a server's refusals have taught about it.
-type lessons struct {
-	mu      sync.Mutex
-	flipped []config.Quirk
-	stale   map[string]bool // digests of refused Replays
+// current returns how to reach the model and what it can do, as far as is known by now.
+// The caller holds learned.mu.
+func (t *target) current() (protocol, Info) {
+	proto, info := t.protocol, t.info
+	if f := t.learned.facts; f != nil {
+		info = f.over(info, t.configured)
+		proto = cmp.Or(f.protocol, proto)
+	}
+	if t.learned.responses {
+		proto = responses{}
+	}
+	info.ToolsInPrompt = info.ToolsInPrompt || t.learned.toolsInPrompt
+	return proto, info
 }
 
 // prepare fits a request to the model, and to what its server has refused before.
 func (t *target) prepare(req Request) *prompt {
 	t.learned.mu.Lock()
 	defer t.learned.mu.Unlock()
-	p := &prompt{
-		request: req, model: t.id, info: t.info, tools: t.tools.of(req.Tools),
-		effort: t.profile.Effort, budget: t.profile.ThinkingBudget, maxOutput: cmp.Or(req.MaxOutputTokens, t.profile.MaxOutputTokens),
-	}
-	for _, limit := range []int{t.profile.MaxOutputTokens, t.info.MaxOutput} {
-		if limit > 0 {
-			p.maxOutput = min(p.maxOutput, limit)
-		}
-	}
+	p := &prompt{request: req, model: t.id, server: t.server()}
+	p.protocol, p.info = t.current()
+	p.inspected = t.learned.facts != nil && t.learned.facts.answered
 	if !blank(req.System) {
 		p.system = req.System
 	}
@@ -38,52 +38,59 @@ func (t *target) prepare(req Request) *prompt {
 			p.quirks = append(p.quirks, q)
 		}
 	}
-	_, isChat := t.protocol.(chat)
+	t.setLimits(p)
+
+	p.enforced = !p.isAnthropic() && !t.atOpenAI
+	p.tools = t.tools.of(req.Tools, p.enforced)
+	p.noPatchType = t.learned.noPatchType
+	p.patchType = p.wantsPatchType() && !p.noPatchType
+	p.turns = repair(req.Messages, t.historyRules(p))
+	if p.info.ToolsInPrompt {
+		p.describeTools()
+	}
+	if p.isAnthropic() {
+		p.bind()
+	}
+	return p
+}
+
+// setLimits decides how much the model may write and think.
+func (t *target) setLimits(p *prompt) {
+	p.maxOutput = cmp.Or(p.request.MaxOutputTokens, t.profile.MaxOutputTokens)
+	for _, limit := range []int{t.profile.MaxOutputTokens, p.info.MaxOutput} {
+		if limit > 0 {
+			p.maxOutput = min(p.maxOutput, limit)
+		}
+	}
+
+	var note string
+	p.effort, note = effortFor(p.info, t.profile)
+	if t.learned.noEffort {
+		if p.effort != (effort{}) {
+			note = "refuses the profile's effort, so it decides for itself how much to think"
+		}
+		p.effort = effort{}
+		p.info.Thinks = ""
+	}
+	if note != "" {
+		p.notes = append(p.notes, note)
+	}
+}
+
+func (t *target) historyRules(p *prompt) historyRules {
+	signed := p.isAnthropic() || p.protocol == responses{}
 	rules := historyRules{
-		model: t.name, images: t.info.Images, signedThinking: !isChat, uniqueIDs: !isChat, shortIDs: p.has(config.ShortIDs),
+		model:          t.name,
+		images:         p.info.Images,
+		signedThinking: signed,
+		uniqueIDs:      signed,
+		shortIDs:       p.has(config.ShortIDs),
 		stale: func(replay json.RawMessage) bool {
 			return len(t.learned.stale) > 0 && t.learned.stale[digest(string(replay), 32)]
 		},
 	}
-	if _, ok := t.protocol.(anthropic); ok {
+	if p.isAnthropic() {
 		rules.maxImageBytes = MaxAnthropicImageBytes
 	}
-	p.turns = repair(req.Messages, rules)
-	return p
-}
-
-// learn changes how requests are made, if a refusal says what to change. Each
-// change is made once, so retries of this kind come to an end.
-func (t *target) learn(said string, p *prompt) bool {
-	t.learned.mu.Lock()
-	defer t.learned.mu.Unlock()
-	for _, sign := range []struct {
-		words string
-		quirk config.Quirk
-	}{
-		{"reasoning_content", config.ReplayReasoning},
-		{"max_completion_tokens", config.MaxCompletionTokens},
-		{"stream_options", config.NoStreamOptions},
-		{"prompt_cache_key", config.PromptCacheKey},
-		{"reasoning.summary", config.NoReasoningSummary},
-		{"with a length of 9", config.ShortIDs},
-		{"role 'user' after role 'tool'", config.AssistantAfterTool},
-	} {
-		if strings.Contains(said, sign.words) && !slices.Contains(t.learned.flipped, sign.quirk) {
-			t.learned.flipped = append(t.learned.flipped, sign.quirk)
-			return true
-		}
-	}
-	if !containsAny(said, "signature", "different conversation", "encrypted", "thinking", "reasoning") {
-		return false
-	}
-	found := false
-	for _, turn := range p.turns {
-		for _, it := range turn.items {
-			if it.Replay != nil && turn.role == Assistant {
-				t.learned.stale[digest(string(it.Replay), 32)], found = true, true
-			}
-		}
-	}
-	return found
+	return rules
 }

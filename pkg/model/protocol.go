@@ -6,12 +6,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // protocol is one wire protocol. Adapters only translate: repair comes before
 // them, and deadlines and retries go around them.
 type protocol interface {
+	// path starts from the base URL. With a leading slash, it starts from before that URL's /v1.
 	path() string
 	encode(*prompt) (json.RawMessage, origins)
 	decoder(*prompt, *draft) decoder
@@ -31,6 +32,8 @@ func protocolNamed(name string) protocol {
 		return anthropic{}
 	case "responses":
 		return responses{}
+	case "ollama":
+		return ollama{}
 	}
 	return chat{}
 }
@@ -44,10 +47,29 @@ type prompt struct {
 	turns     []turn
 	tools     []ToolSpec
 	maxOutput int // zero if nobody chose one
-	effort    string
-	budget    int
+	effort    effort
 	quirks    []config.Quirk
+
+	protocol protocol
+	server   serverKind
+	// inspected says that the server has told us about the model.
+	inspected bool
+	// enforced says that the tools' schemas were made enforceable.
+	enforced bool
+	// patchType says that apply_patch is offered as the API's own type of tool, and noPatchType that the server refuses that.
+	patchType, noPatchType bool
+	binding                binding
+	// notes are for the user, and continue a sentence that starts with the model's name.
+	notes []string
+
+	// describeTools sets these, and empties tools.
+	described   []ToolSpec
+	replySchema json.RawMessage
+	temperature *float64
 }
+
+func (p *prompt) isChat() bool      { return p.protocol == chat{} }
+func (p *prompt) isAnthropic() bool { return p.protocol == anthropic{} }
 
 func (p *prompt) has(q config.Quirk) bool { return slices.Contains(p.quirks, q) }
 

@@ -7,37 +7,35 @@ import (
 	"strings"
 	"time"
 
-	"github.com/palyra/palyra/pkg/hub"
+	"github.com/palyra/palyra/pkg/model/hub"
 	"github.com/palyra/palyra/pkg/model/llama"
 )
 
 const downloadPatience = 2 * time.Minute
 
 func errDownloadsOff(name string) error {
-	return fmt.Errorf("%w: %s is not on this machine, and PALYRA_DISCOVER=off forbids a download: unset it, or name a GGUF file", ErrUnknownModel, name)
+	return fmt.Errorf("%w: %s is not on this machine, and %w: unset it, or name a GGUF file",
+		ErrUnknownModel, name, hub.ErrOffline)
 }
 
-// Pull downloads the model that a DownloadNeededError named, as hub.Client.Download does. progress may be nil.
-func (r *Router) Pull(ctx context.Context, name string, progress func(done, total int64)) error {
+// Pull downloads the model that a DownloadNeededError named. One that broke off goes on from where it stopped.
+// progress may be nil.
+func (r *Router) Pull(ctx context.Context, name string, env Env, progress func(done, total int64)) error {
 	name = strings.TrimPrefix(name, "local/")
 	n, err := parseHubName(name)
 	if err != nil {
 		return err
 	}
-	select {
-	case r.pulls <- struct{}{}:
-		defer func() { <-r.pulls }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 	if isFile(n.File(r.cfg.Dir)) {
 		return nil
 	}
-	if !r.resolver(ctx, nil).mayDiscover() {
+	s := r.resolver(ctx, env)
+	if !s.mayDiscover() {
 		return errDownloadsOff(name)
 	}
-	if err = r.download(ctx, n, progress); err != nil && !errors.Is(err, ErrUnknownModel) {
-		return fmt.Errorf("download %s: %w; try again to go on", name, err)
+	err = r.download(s.ctx, n, progress)
+	if err != nil && !errors.Is(err, ErrUnknownModel) {
+		return fmt.Errorf("%w; try again to go on", err)
 	}
 	return err
 }
@@ -48,13 +46,11 @@ func (r *Router) download(ctx context.Context, n llama.Name, progress func(done,
 		return err
 	}
 	if file.SHA256 == "" {
-		return fmt.Errorf("%w: the hub gives no checksum for %s: download it yourself, and name the file", ErrUnknownModel, file.Path)
+		return fmt.Errorf("%w: the hub gives no checksum for %s: download it yourself, and name the file",
+			ErrUnknownModel, file.Path)
 	}
-	return explainRefusal(r.hub().Download(ctx, n.Repo, file, n.File(r.cfg.Dir), func(done int64) {
-		if progress != nil {
-			progress(done, file.Size)
-		}
-	}))
+	order := hub.Order{Repo: n.Repo, Files: map[string]hub.File{n.File(r.cfg.Dir): file}, Progress: progress}
+	return explainRefusal(r.downloads.Fetch(ctx, r.hub(), order))
 }
 
 func parseHubName(s string) (llama.Name, error) {
@@ -66,7 +62,12 @@ func parseHubName(s string) (llama.Name, error) {
 }
 
 func (r *Router) hub() hub.Client {
-	c := hub.Client{Transport: r.client().Transport, Address: r.daemonEnv("HF_ENDPOINT"), Token: r.daemonEnv("HF_TOKEN"), Patience: downloadPatience}
+	c := hub.Client{
+		Transport: r.client.Transport,
+		Address:   r.daemonEnv("HF_ENDPOINT"),
+		Token:     hub.Token(r.daemonEnv),
+		Patience:  downloadPatience,
+	}
 	if c.Token != "" && r.cfg.OnKey != nil {
 		r.cfg.OnKey(c.Token)
 	}

@@ -10,8 +10,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/palyra/palyra/pkg/config"
-	"github.com/palyra/palyra/pkg/text"
+	"github.com/palyra/palyra/pkg/base/text"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // replayTurn is one line of a replay file.
@@ -121,6 +121,8 @@ func parseReplayLine(line []byte) (turn replayTurn, _ error) {
 }
 
 func (r *replay) describe() (string, Info) { return "replay/" + r.path, r.info }
+
+func (*replay) inspect(context.Context, func(Event)) *Error { return nil }
 
 func (r *replay) generate(ctx context.Context, req Request, emit func(Event)) (*Response, *Error) {
 	name, _ := r.describe()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // responses is OpenAI's Responses API, used without storage on the server.
@@ -29,11 +29,11 @@ type responsesRequest struct {
 
 type responsesTool struct {
 	Type        string          `json:"type"`
-	Name        string          `json:"name"`
+	Name        string          `json:"name,omitempty"`
 	Description string          `json:"description,omitempty"`
-	Parameters  json.RawMessage `json:"parameters"`
+	Parameters  json.RawMessage `json:"parameters,omitempty"`
 	// Strict is sent as false: left out, optional arguments get filled with empty values.
-	Strict bool `json:"strict"`
+	Strict *bool `json:"strict,omitempty"`
 }
 
 type responsesItem struct {
@@ -42,11 +42,12 @@ type responsesItem struct {
 	Role             Role            `json:"role,omitempty"`
 	Status           string          `json:"status,omitempty"`
 	Phase            string          `json:"phase,omitempty"`
-	Content          []responsesPart `json:"content,omitempty"`
+	Content          json.RawMessage `json:"content,omitempty"`
 	CallID           string          `json:"call_id,omitempty"`
 	Name             string          `json:"name,omitempty"`
 	Arguments        string          `json:"arguments,omitempty"`
 	Output           json.RawMessage `json:"output,omitempty"`
+	Operation        json.RawMessage `json:"operation,omitempty"`
 	Summary          json.RawMessage `json:"summary,omitempty"`
 	EncryptedContent string          `json:"encrypted_content,omitempty"`
 }
@@ -55,27 +56,45 @@ type responsesPart struct {
 	Type        string          `json:"type"`
 	Text        string          `json:"text,omitempty"`
 	ImageURL    string          `json:"image_url,omitempty"`
+	Detail      string          `json:"detail,omitempty"`
 	Annotations json.RawMessage `json:"annotations,omitempty"`
 }
 
 func (responses) encode(p *prompt) (json.RawMessage, origins) {
 	r := responsesRequest{Model: p.model, Stream: true, MaxOutputTokens: p.maxOutput, PromptCacheKey: p.cacheKey(), Instructions: p.system}
-	if p.effort != "" {
-		if r.Reasoning = map[string]string{"effort": p.effort}; p.effort != "none" && !p.has(config.NoReasoningSummary) {
-			r.Reasoning["summary"] = "auto"
-		}
+	r.Reasoning = map[string]string{}
+	level := p.effort.level
+	if level != "" {
+		r.Reasoning["effort"] = level
+	}
+	thinks := level != "none" && (level != "" || p.info.Thinks.byDefault())
+	if thinks && !p.has(config.NoReasoningSummary) {
+		r.Reasoning["summary"] = "auto"
 	}
 	for _, t := range p.tools {
-		r.Tools = append(r.Tools, responsesTool{Type: "function", Name: t.Name, Description: t.Description, Parameters: t.Schema})
+		wire := responsesTool{Type: "function", Name: t.Name, Description: t.Description, Parameters: t.Schema, Strict: new(false)}
+		if t.Name == patchTool && p.patchType {
+			wire = responsesTool{Type: patchTool}
+		}
+		r.Tools = append(r.Tools, wire)
 	}
+	patches := map[string]bool{}
 	var from origins
 	for _, t := range p.turns {
 		reasoned := false
 		for _, it := range t.items {
-			wire := responsesItemOf(t.role, it.Part)
 			// An id ties an item to the reasoning before it, and is refused without that.
-			if reasoned = reasoned || it.Kind == ThinkingPart; reasoned {
-				wire.ID = replayField(it.Part, "id").Str
+			reasoned = reasoned || it.Kind == ThinkingPart
+			id := ""
+			if reasoned {
+				id = replayField(it.Part, "id").Str
+			}
+			wire := responsesItemOf(t.role, it.Part, id != "")
+			wire.ID = id
+			if !p.noPatchType {
+				wire = asPatchItem(wire, it.Part, patches)
+			} else if isPatchCall(it.Part) {
+				wire.ID = ""
 			}
 			r.Input, from = append(r.Input, wire), append(from, []*ItemRef{it.from})
 		}
@@ -83,7 +102,7 @@ func (responses) encode(p *prompt) (json.RawMessage, origins) {
 	return rawJSON(r), from
 }
 
-func responsesItemOf(role Role, p Part) responsesItem {
+func responsesItemOf(role Role, p Part, hasID bool) responsesItem {
 	switch {
 	case p.Kind == ThinkingPart:
 		summary := cmp.Or(replayField(p, "summary").Raw, "[]")
@@ -93,14 +112,21 @@ func responsesItemOf(role Role, p Part) responsesItem {
 	case p.Kind == ResultPart:
 		return responsesItem{Type: "function_call_output", CallID: p.Result.CallID, Output: responsesOutput(p.Result)}
 	case p.Kind == ImagePart:
-		return responsesItem{Type: "message", Role: role, Content: []responsesPart{{Type: "input_image", ImageURL: dataURL(*p.Image)}}}
+		return responsesItem{Type: "message", Role: role, Content: rawJSON([]responsesPart{responsesImage(*p.Image)})}
+	case role == Assistant && !hasID: // the form below is only for a message with an id
+		return responsesItem{Type: "message", Role: role, Phase: replayField(p, "phase").Str, Content: rawJSON(p.Text)}
 	case role == Assistant:
 		return responsesItem{
 			Type: "message", Role: role, Status: "completed", Phase: replayField(p, "phase").Str,
-			Content: []responsesPart{{Type: "output_text", Text: p.Text, Annotations: json.RawMessage("[]")}},
+			Content: rawJSON([]responsesPart{{Type: "output_text", Text: p.Text, Annotations: json.RawMessage("[]")}}),
 		}
 	}
-	return responsesItem{Type: "message", Role: role, Content: []responsesPart{{Type: "input_text", Text: p.Text}}}
+	said := []responsesPart{{Type: "input_text", Text: p.Text}}
+	return responsesItem{Type: "message", Role: role, Content: rawJSON(said)}
+}
+
+func responsesImage(image Image) responsesPart {
+	return responsesPart{Type: "input_image", ImageURL: dataURL(image), Detail: "auto"}
 }
 
 func responsesOutput(r *ToolResult) json.RawMessage {
@@ -109,7 +135,7 @@ func responsesOutput(r *ToolResult) json.RawMessage {
 	}
 	parts := []responsesPart{{Type: "input_text", Text: failureText(r)}}
 	for _, image := range r.Images {
-		parts = append(parts, responsesPart{Type: "input_image", ImageURL: dataURL(image)})
+		parts = append(parts, responsesImage(image))
 	}
 	return rawJSON(parts)
 }
@@ -151,6 +177,8 @@ func (r *responsesDecoder) event(data gjson.Result) (bool, *Error) {
 		}
 	case "function_call_arguments.delta":
 		r.write(r.at(index, CallPart), delta)
+	case "apply_patch_call_operation_diff.delta":
+		r.size += len(delta) // it is progress, but the finished item has the whole
 	case "output_item.added", "output_item.done":
 		r.item(index, data.Get("item"), kind == "output_item.done")
 	case "completed", "incomplete", "failed":
@@ -182,10 +210,14 @@ func (r *responsesDecoder) item(index int64, it gjson.Result, done bool) {
 		b, whole = r.at(index, CallPart), it.Get("arguments").String()
 		b.wireID, b.name = it.Get("call_id").Str, it.Get("name").Str
 		r.size += len(b.wireID) + len(b.name)
+	case "apply_patch_call":
+		b, whole = r.at(index, CallPart), patchArguments(it.Get("operation"))
+		b.wireID, b.name = it.Get("call_id").Str, patchTool
 	case "reasoning":
 		b, whole = r.at(index, ThinkingPart), joinTexts(it.Get("summary"), "\n\n")
 		replay.Summary, replay.EncryptedContent = json.RawMessage(it.Get("summary").Raw), it.Get("encrypted_content").Str
 	}
+	r.quiet = (replay.Type == "reasoning" || replay.Type == "apply_patch_call") && !done
 	if b == nil || !done {
 		return
 	}
@@ -205,6 +237,7 @@ func joinTexts(parts gjson.Result, separator string) string {
 
 func (r *responsesDecoder) end(kind string, response gjson.Result) *Error {
 	r.usage = openAIUsage(response.Get("usage"), "input_tokens", "output_tokens")
+	kind = cmp.Or(response.Get("status").Str, kind)
 	if kind == "failed" {
 		return streamError(cmp.Or(response.Get("error").String(), "the response failed"))
 	}
@@ -213,10 +246,9 @@ func (r *responsesDecoder) end(kind string, response gjson.Result) *Error {
 			r.item(int64(i), it, true)
 		}
 	}
-	if r.ended = true; kind == "incomplete" {
-		if r.stop = StopMaxTokens; response.Get("incomplete_details.reason").Str == "content_filter" {
-			r.stop = StopRefusal
-		}
+	r.ended = true
+	if kind != "completed" {
+		r.endWith(cmp.Or(response.Get("incomplete_details.reason").Str, kind))
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 	"sync/atomic"
+
+	"github.com/palyra/palyra/pkg/base/network"
 )
 
 // Route is a resolved choice of model, with its fallbacks. It is meant to last
@@ -14,7 +16,9 @@ type Route struct {
 	backends []backend
 	current  atomic.Int64
 	skipped  []string // why models of the profile are not among the backends
+	unready  error    // why the first choice is not, if it is not
 	told     atomic.Bool
+	network  network.Settings // the caller's
 }
 
 // Name is the "provider/model" in use.
@@ -26,15 +30,34 @@ func (r *Route) Name() string {
 // Profile is the name of the profile that chose the model, or "".
 func (r *Route) Profile() string { return r.profile }
 
-// Info describes the model in use.
+// Info describes the model in use. What only its server knows is there after Inspect or Generate.
 func (r *Route) Info() Info {
 	_, info := r.backends[r.current.Load()].describe()
 	return info
 }
 
-// Generate gets the model's next turn. It calls emit, which may be nil, on the
-// caller's goroutine. Its error is always an *Error.
-func (r *Route) Generate(ctx context.Context, req Request, emit func(Event)) (*Response, error) {
+// Inspect asks the model's server what the model can do, if it is one that can say, so that Info has its real
+// window. It starts the server of a local model. emit and the error are as for Generate.
+func (r *Route) Inspect(ctx context.Context, emit func(Event)) error {
+	return r.withFallbacks(ctx, emit, func(ctx context.Context, b backend, emit func(Event)) *Error {
+		return b.inspect(ctx, emit)
+	})
+}
+
+// Generate gets the model's next turn. It calls emit, which may be nil, for one event at a time, and never after
+// it has returned. Its error is always an *Error.
+func (r *Route) Generate(ctx context.Context, req Request, emit func(Event)) (resp *Response, _ error) {
+	err := r.withFallbacks(ctx, emit, func(ctx context.Context, b backend, emit func(Event)) (failure *Error) {
+		resp, failure = b.generate(ctx, req, emit)
+		return failure
+	})
+	return resp, err
+}
+
+type backendCall func(context.Context, backend, func(Event)) *Error
+
+func (r *Route) withFallbacks(ctx context.Context, emit func(Event), call backendCall) error {
+	ctx = network.With(ctx, r.network)
 	if emit == nil {
 		emit = func(Event) {}
 	}
@@ -45,15 +68,15 @@ func (r *Route) Generate(ctx context.Context, req Request, emit func(Event)) (*R
 	for tried := 0; ; tried++ {
 		at := (first + tried) % n
 		r.current.Store(int64(at))
-		resp, failure := r.backends[at].generate(ctx, req, emit)
+		failure := call(ctx, r.backends[at], emit)
 		switch {
 		case failure == nil:
-			return resp, nil
-		case failure.Kind == Overflow, failure.Kind == Rejected, ctx.Err() != nil:
-			return nil, failure
+			return nil
+		case failure.Kind == Overflow, failure.Kind == Rejected, failure.Kind == Declined, ctx.Err() != nil:
+			return failure
 		case tried == n-1:
 			r.current.Store(int64(first))
-			return nil, failure
+			return failure
 		}
 		next, _ := r.backends[(at+1)%n].describe()
 		emit(Event{Kind: RetryEvent, Text: failure.Message + " Falling back to " + next + ".", Spent: failure.Spent})

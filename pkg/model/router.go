@@ -7,20 +7,18 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/base/network"
+	"github.com/palyra/palyra/pkg/model/hub"
 	"github.com/palyra/palyra/pkg/model/llama"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
-// Env holds a caller's variables: PALYRA_MODEL, PALYRA_DISCOVER, PATH, and each
-// provider's *_API_KEY and *_BASE_URL. What a caller lacks comes from the
+// Env holds those of a caller's variables that package callerenv names. What a caller lacks comes from the
 // config, then stored credentials, then the daemon's own environment.
 type Env map[string]string
 
@@ -50,12 +48,11 @@ type RouterConfig struct {
 
 // Router turns the names of models into Routes. It is safe for concurrent use.
 type Router struct {
-	cfg    RouterConfig
-	client func() *http.Client
-	llama  *llama.Pool
-	pulls  chan struct{} // held during a download
-	// streams counts the answers that are being read.
-	streams atomic.Int64
+	cfg       RouterConfig
+	client    *http.Client
+	llama     *llama.Pool
+	downloads hub.Downloader
+	habits    habitBook
 }
 
 // NewRouter does no I/O.
@@ -70,31 +67,18 @@ func NewRouter(cfg RouterConfig) *Router {
 		cfg.Log = slog.New(slog.DiscardHandler)
 	}
 	pool := &llama.Pool{Dir: cfg.Dir, Getenv: cfg.Getenv, Log: cfg.Log}
-	return &Router{cfg: cfg, client: sync.OnceValue(newClient), llama: pool, pulls: make(chan struct{}, 1)}
-}
-
-func newClient() *http.Client {
-	return &http.Client{
+	client := &http.Client{
+		Transport: &network.Transport{Getenv: cfg.Getenv},
 		// A redirect would carry the key and the conversation to another address.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 15 * time.Second,
-			ForceAttemptHTTP2:   true,
-			// Pings keep a retry from going down a connection that died in silence.
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-			MaxIdleConnsPerHost: 64,
-			IdleConnTimeout:     90 * time.Second,
-			ReadBufferSize:      32 << 10,
-		},
 	}
+	return &Router{cfg: cfg, client: client, llama: pool}
 }
 
 // Close ends any llama-server that the router started.
 func (r *Router) Close() {
 	r.llama.Close()
-	r.client().CloseIdleConnections()
+	r.client.CloseIdleConnections()
 }
 
 // Resolve finds the model that name stands for: a profile, "provider/model",
@@ -118,6 +102,9 @@ type resolver struct {
 
 func (r *Router) resolver(ctx context.Context, env Env) *resolver {
 	cfg := cmp.Or(r.cfg.Config(), &config.Config{})
+	if env != nil {
+		ctx = network.With(ctx, network.Read(env.get))
+	}
 	return &resolver{Router: r, ctx: ctx, env: env, config: cfg, vendors: vendors(cfg)}
 }
 
@@ -126,9 +113,7 @@ func (r *Router) daemonEnv(name string) string { return strings.TrimSpace(r.cfg.
 // setting reads a variable that is not a secret from the caller, or else the daemon.
 func (s *resolver) setting(name string) string { return cmp.Or(s.env.get(name), s.daemonEnv(name)) }
 
-func (s *resolver) mayDiscover() bool {
-	return !slices.Contains([]string{"off", "0", "false", "no"}, strings.ToLower(s.setting("PALYRA_DISCOVER")))
-}
+func (s *resolver) mayDiscover() bool { return !hub.Offline(s.setting("PALYRA_DISCOVER")) }
 
 func (s *resolver) resolve(name string) (_ *Route, err error) {
 	if name == "" {
@@ -136,7 +121,7 @@ func (s *resolver) resolve(name string) (_ *Route, err error) {
 			return nil, err
 		}
 	}
-	route := &Route{}
+	route := &Route{network: network.From(s.ctx)}
 	if _, ok := s.config.Profiles[name]; ok {
 		route.profile = name
 	}
@@ -148,6 +133,9 @@ func (s *resolver) resolve(name string) (_ *Route, err error) {
 		}
 		if s.offline = true; err != nil {
 			firstErr = cmp.Or(firstErr, err)
+			if choice == name {
+				route.unready = err
+			}
 			route.skipped = append(route.skipped, fmt.Sprintf("%s is left out: %v", choice, err))
 			continue
 		}
@@ -179,6 +167,10 @@ func (s *resolver) defaultName() (string, error) {
 	}
 	if _, err := llama.Find(s.setting("PATH")); err == nil && (s.mayDiscover() || s.config.Local.Model != "") {
 		return "local", nil
+	}
+	// Other programs read these variables too, so they never take a user away from a model on this machine.
+	if name := s.firstVendor(func(v vendor) bool { return s.setting(v.OtherKey) != "" }); name != "" {
+		return name, nil
 	}
 	return "", ErrNoModel
 }
@@ -215,11 +207,10 @@ func (s *resolver) backend(name string) (backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newTarget(e, id, modelInfo(s.config, v, id), profile), nil
-}
-
-func newTarget(e endpoint, id string, info Info, profile config.Profile) *target {
-	return &target{endpoint: e, name: e.vendor.Name + "/" + id, id: id, info: info, profile: profile, learned: &lessons{stale: map[string]bool{}}, tools: new(toolRepairs)}
+	t := newTarget(e, id, modelInfo(s.config, v, id), profile)
+	t.configured = s.config.Models[t.name]
+	t.usualWindow, _ = strconv.Atoi(s.setting("OLLAMA_CONTEXT_LENGTH"))
+	return t, nil
 }
 
 func (s *resolver) unknown(name string) error {

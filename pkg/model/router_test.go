@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"testing"
 
-	"github.com/palyra/palyra/pkg/config"
 	"github.com/palyra/palyra/pkg/model/modeltest"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // store has a credential, whose key is "key-" and its id, for each id.
@@ -76,6 +77,13 @@ func TestResolveSaysWhatIsMissing(t *testing.T) {
 	}
 }
 
+func TestAServerThatCannotBeAskedForItsModelsSaysWhy(t *testing.T) {
+	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
+	defer untrusted.Close()
+	_, err := newRouter(t, nil, nil).Resolve(t.Context(), "ollama", Env{"OLLAMA_HOST": untrusted.URL})
+	contains(t, fmt.Sprint(err), "SSL_CERT_FILE")
+}
+
 func TestAKeyGoesOnlyToItsOwnersAddress(t *testing.T) {
 	daemon := Env{"OPENAI_API_KEY": "daemon-key", "OPENAI_BASE_URL": "http://daemon.invalid/v1"}
 	for _, c := range []struct {
@@ -127,7 +135,7 @@ func TestARunningServerIsFoundAndListed(t *testing.T) {
 	equal(t, "profile", fmt.Sprint(rows[0].Profile, rows[0].Ready, rows[0].Default, rows[0].Info.ContextWindow), "bigfalse false 1000000")
 	contains(t, rows[0].Reason, "ANTHROPIC_API_KEY")
 	equal(t, "found", fmt.Sprint(rows[1].Name, rows[1].Ready, rows[1].Default), "lmstudio/scriptedtrue true")
-	equal(t, "rows", len(rows), 3+len(catalog().Models))
+	equal(t, "rows", len(rows), 3+len(catalogModels()))
 }
 
 func TestPrices(t *testing.T) {

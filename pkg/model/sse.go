@@ -13,6 +13,10 @@ var errEventTooLong = errors.New("event too long")
 // readEvents calls handle with each server-sent event that has data, until
 // handle returns false or the input ends. An "error:" field counts as an event
 // of that name, and a body that is plain JSON as a single event.
+//
+// This is not go-sse because that follows the standard, and model servers do not. It drops the "error:" field
+// in which llama.cpp reports a failure, a body from a server that ignores "stream", and a last event that
+// lacks its blank line.
 func readEvents(body io.Reader, handle func(name, data string) bool) error {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(make([]byte, 32<<10), MaxEventBytes+len("data: \r\n"))
@@ -60,6 +64,21 @@ func readEvents(body io.Reader, handle func(name, data string) bool) error {
 	// The last event may lack its blank line, but half of one is just a cut stream.
 	if last := string(data); last == "[DONE]" || validJSON(last) {
 		flush()
+	}
+	return lines.Err()
+}
+
+// readLines is readEvents for a stream with an event on each line.
+func readLines(body io.Reader, handle func(name, data string) bool) error {
+	lines := bufio.NewScanner(body)
+	lines.Buffer(make([]byte, 32<<10), MaxEventBytes)
+	for lines.Scan() {
+		if !handle("", lines.Text()) {
+			return nil
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errEventTooLong
 	}
 	return lines.Err()
 }

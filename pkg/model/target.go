@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 const (
@@ -19,6 +19,8 @@ const (
 // backend is one model that can be called, with its retries inside.
 type backend interface {
 	describe() (name string, info Info)
+	// inspect makes describe as true as it can be, by asking the model's server.
+	inspect(ctx context.Context, emit func(Event)) *Error
 	generate(ctx context.Context, req Request, emit func(Event)) (*Response, *Error)
 }
 
@@ -26,48 +28,107 @@ type backend interface {
 type target struct {
 	endpoint
 	name, id string
-	info     Info
-	profile  config.Profile
+	// info is from the catalog and the config, and configured is the config's part of it.
+	info       Info
+	configured config.ModelInfo
+	profile    config.Profile
+	// usualWindow is the window that the user has set Ollama to, or zero.
+	usualWindow int
+	// habitKey is its entry in the router's habitBook, or "".
+	habitKey string
 	learned  *lessons
 	tools    *toolRepairs
 }
 
-func (t *target) describe() (string, Info) { return t.name, t.info }
+func newTarget(e endpoint, id string, info Info, profile config.Profile) *target {
+	t := &target{
+		endpoint: e,
+		name:     e.vendor.Name + "/" + id,
+		id:       id,
+		info:     info,
+		profile:  profile,
+		learned:  &lessons{stale: map[string]bool{}},
+		tools:    new(toolRepairs),
+	}
+	if e.base != nil {
+		t.habitKey = fmt.Sprint(t.name, " ", e.base, " ", e.vendor.Quirks, profile.Effort, profile.ThinkingBudget)
+		t.learned.habits = e.router.habits.get(t.habitKey)
+	}
+	return t
+}
 
-func (t *target) generate(ctx context.Context, req Request, emit func(Event)) (*Response, *Error) {
+func (t *target) describe() (string, Info) {
+	t.learned.mu.Lock()
+	defer t.learned.mu.Unlock()
+	_, info := t.current()
+	return t.name, info
+}
+
+func (t *target) inspect(ctx context.Context, emit func(Event)) *Error {
+	if t.unasked() == "" {
+		return nil
+	}
+	return t.persist(ctx, emit, func(c Credential) (*Error, string) { return t.ask(ctx, c), "" })
+}
+
+func (t *target) generate(ctx context.Context, req Request, emit func(Event)) (resp *Response, _ *Error) {
+	again := false
+	failure := t.persist(ctx, emit, func(c Credential) (failure *Error, change string) {
+		if failure = t.ask(ctx, c); failure != nil {
+			return failure, ""
+		}
+		p := t.prepare(req)
+		t.tell(p.notes, emit)
+		resp, failure = t.try(ctx, p, c, emit)
+		t.count(ctx, failure, again)
+		again = true
+		if failure != nil {
+			return failure, t.learn(failure, p)
+		}
+		t.report(c, nil)
+		t.remember()
+		return nil, ""
+	})
+	return resp, failure
+}
+
+// oneGo is one go at something. Along with a failure it may say what it will do differently next time, which
+// earns it a further go at once.
+type oneGo func(Credential) (_ *Error, change string)
+
+// persist calls once until it works or no retry is left, with each credential in turn.
+func (t *target) persist(ctx context.Context, emit func(Event), once oneGo) *Error {
 	credentials, err := t.credentials(ctx)
 	if err != nil {
-		return nil, permanent(Auth, "%s: %v", t.name, err)
-	}
-	p := t.prepare(req)
-	if _, isChat := t.protocol.(chat); isChat && len(p.tools) > MaxChatTools {
-		return nil, permanent(Rejected, "%s: %d tools is over the limit of %d (MaxChatTools). Offer fewer.", t.name, len(p.tools), MaxChatTools)
+		return permanent(Auth, "%s: %v", t.name, err)
 	}
 	allowed := *cmp.Or(t.vendor.Retries, new(DefaultRetries))
-	for at, retries, again := 0, 0, false; ; again = true {
-		resp, failure := t.try(ctx, p, credentials[at], emit)
-		t.count(ctx, failure, again)
-		if failure != nil && ctx.Err() != nil {
-			return nil, stopped(ctx, failure.Spent)
+	for at, retries := 0, 0; ; {
+		failure, change := once(credentials[at])
+		if failure == nil {
+			return nil
 		}
-		if t.report(credentials[at], failure); failure == nil {
-			return resp, nil
+		if ctx.Err() != nil {
+			return stopped(ctx, failure.Spent)
 		}
+		t.report(credentials[at], failure)
 		failure.Message = t.name + ": " + tidy(failure.Message, credentials[at].secret())
+
 		var wait time.Duration
-		next, spent := "Trying the next credential.", failure.Kind == Auth || failure.Kind == Quota
-		switch {
+		next := "Trying the next credential."
+		switch spent := failure.Kind == Auth || failure.Kind == Quota; {
+		case change != "":
+			next = change
 		case spent && len(credentials) > 1:
 			credentials = slices.Delete(credentials, at, at+1)
 			at %= len(credentials)
 		case failure.limited && at+1 < len(credentials):
 			at++
-		case failure.Kind == Rejected && t.learn(failure.said, p):
-			p, next = t.prepare(req), "Trying again in a form that it may accept."
 		case !failure.retry || retries >= allowed || failure.wait > MaxRetryWait:
-			return nil, t.explain(failure, retries)
+			return t.explain(failure, retries)
 		default:
-			if wait = cmp.Or(failure.wait, t.backoff(retries)); failure.limited {
+			wait = cmp.Or(failure.wait, t.backoff(retries))
+			if failure.limited {
 				at = 0
 			}
 			retries++
@@ -76,7 +137,7 @@ func (t *target) generate(ctx context.Context, req Request, emit func(Event)) (*
 		t.router.cfg.Log.Warn("model call failed", "cause", failure.Message, "next", next)
 		emit(Event{Kind: RetryEvent, Text: failure.Message + ". " + next, Spent: failure.Spent})
 		if !pause(ctx, wait) {
-			return nil, stopped(ctx, Usage{})
+			return stopped(ctx, Usage{})
 		}
 	}
 }
@@ -143,11 +204,13 @@ func (t *target) explain(e *Error, retries int) *Error {
 	case e.Kind == Auth && t.stored:
 		advice = "Renew the stored credential, or export " + t.vendor.keyVar()
 	case e.Kind == Auth:
-		advice = "Check " + t.vendor.keyVar()
+		advice = "Check " + cmp.Or(t.keyVar, t.vendor.keyVar())
 	case e.Kind == Quota:
 		advice = "Add credit with the provider, or choose another model"
 	case e.Kind == Overflow:
 		advice = "Shorten the conversation, or choose a model with a larger context window"
+	case e.Kind == Declined:
+		advice = "The provider's policy forbids something in this conversation: undo that turn, or start a new session"
 	case e.Kind == Rejected:
 		advice = "Change what it objects to, or choose another model"
 	}

@@ -7,7 +7,12 @@ const (
 
 // EstimateTokens guesses the size of a request without a tokenizer: four ASCII
 // characters to a token, and one token for any other character.
-func EstimateTokens(req Request) int {
+func EstimateTokens(req Request) int { return estimate(req, tokensPerImage) }
+
+// leastTokens is the estimate without images, of which a small one may cost next to nothing.
+func leastTokens(req Request) int { return estimate(req, 0) }
+
+func estimate(req Request, perImage int) int {
 	n := textTokens(req.System)
 	for _, t := range req.Tools {
 		n += tokensPerPart + textTokens(t.Name) + textTokens(t.Description) + len(t.Schema)/4
@@ -17,11 +22,11 @@ func EstimateTokens(req Request) int {
 			n += tokensPerPart + textTokens(p.Text)
 			switch {
 			case p.Image != nil:
-				n += tokensPerImage
+				n += perImage
 			case p.Call != nil:
 				n += textTokens(p.Call.Name) + textTokens(string(p.Call.Input))
 			case p.Result != nil:
-				n += textTokens(p.Result.Text) + tokensPerImage*len(p.Result.Images)
+				n += textTokens(p.Result.Text) + perImage*len(p.Result.Images)
 			}
 		}
 	}

@@ -38,23 +38,27 @@ type toolRepairs struct {
 	given, mended []ToolSpec
 }
 
-func (r *toolRepairs) of(tools []ToolSpec) []ToolSpec {
+func (r *toolRepairs) of(tools []ToolSpec, enforced bool) []ToolSpec {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	same := func(a, b ToolSpec) bool {
 		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
 	}
 	if !slices.EqualFunc(tools, r.given, same) {
-		r.given, r.mended = slices.Clone(tools), repairTools(tools)
+		r.given = slices.Clone(tools)
+		r.mended = repairTools(tools, enforced)
 	}
 	return r.mended
 }
 
 // repairTools makes tools fit to offer, since one bad one fails every request.
-func repairTools(tools []ToolSpec) []ToolSpec {
+func repairTools(tools []ToolSpec, enforced bool) []ToolSpec {
 	var out []ToolSpec
 	for _, t := range tools {
 		t.Name, t.Schema = wireName(t.Name), repairSchema(t.Schema)
+		if enforced {
+			t.Schema = enforceable(t.Schema)
+		}
 		if !slices.ContainsFunc(out, func(seen ToolSpec) bool { return seen.Name == t.Name }) {
 			out = append(out, t)
 		}

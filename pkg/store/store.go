@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -32,11 +34,18 @@ type DB struct {
 	read   *sql.DB
 	reads  statements
 	writer *writer // nil when opened read-only
+	// lastWrite is when Write was last called, in Unix nanoseconds.
+	lastWrite atomic.Int64
+
+	reserving sync.Mutex // guards refill, and the reserve's file
+	refill    *time.Timer
 }
 
 // Open opens the database at path, creating it and applying migrations as
 // needed. One from a newer version is refused untouched.
-func Open(ctx context.Context, path string) (*DB, error) {
+func Open(ctx context.Context, path string) (*DB, error) { return openWith(ctx, path, migrate) }
+
+func openWith(ctx context.Context, path string, setUp func(context.Context, *sql.Conn) error) (*DB, error) {
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err == nil {
 		err = f.Close()
@@ -50,7 +59,7 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if db.writer, err = startWriter(ctx, path); err != nil {
+	if db.writer, err = startWriter(ctx, path, setUp); err != nil {
 		return nil, errors.Join(db.explain(err), db.read.Close())
 	}
 	return db, nil
@@ -83,6 +92,8 @@ func connect(path, options string) (*sql.DB, error) {
 
 // Close finishes the writes that are waiting, and closes the database.
 func (db *DB) Close() error {
+	db.reserving.Lock()
+	defer db.reserving.Unlock()
 	db.reads.close()
 	err := db.read.Close()
 	if db.writer != nil {

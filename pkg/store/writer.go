@@ -32,8 +32,9 @@ var ErrClosed = errors.New("the database is closed")
 // for the outcome even if ctx ends.
 //
 // Every write in the process waits while fn runs, so fn does nothing slow, and
-// it must not call Write.
+// it must not call Write. InSlices is for long jobs.
 func (db *DB) Write(ctx context.Context, d Durability, fn func(*Tx) error) error {
+	db.lastWrite.Store(time.Now().UnixNano())
 	return db.submit(ctx, &job{fn: fn, durability: d})
 }
 
@@ -134,7 +135,7 @@ type writer struct {
 	stopped    chan struct{}
 }
 
-func startWriter(ctx context.Context, path string) (*writer, error) {
+func startWriter(ctx context.Context, path string, setUp func(context.Context, *sql.Conn) error) (*writer, error) {
 	pool, err := connect(path, "_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)"+
 		"&_pragma=secure_delete(ON)&_pragma=temp_store(MEMORY)&_pragma=journal_size_limit(8388608)")
 	if err != nil {
@@ -144,7 +145,7 @@ func startWriter(ctx context.Context, path string) (*writer, error) {
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	if err = migrate(ctx, conn); err == nil {
+	if err = setUp(ctx, conn); err == nil {
 		err = tryWrite(ctx, conn)
 	}
 	if err != nil {

@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/palyra/palyra/pkg/safety/effect"
 )
 
 // Source gives tools that depend on the run, such as those of MCP servers.
@@ -27,7 +29,8 @@ func Fixed(tools ...Tool) Source {
 }
 
 const (
-	findName = "find_tools"
+	// FindName is the tool that every run has, whatever its list of tools.
+	FindName = "find_tools"
 	callName = "call_tool"
 )
 
@@ -37,6 +40,54 @@ type Box struct {
 	ready   []Tool
 	sources []Source
 	allowed []string
+	offers  map[string]Offer
+}
+
+// Offer is how a tool is put before the model. However that is, the tool works if it is called.
+type Offer int
+
+// The ways to offer a tool. The zero Offer leaves it to the tool's Spec.
+const (
+	_        Offer = iota
+	Listed         // in each request
+	OnDemand       // through find_tools
+	Withheld       // not at all
+)
+
+// Arrange says how some tools are offered from now on. No call may be under way.
+func (b *Box) Arrange(offers map[string]Offer) { b.offers = offers }
+
+func (b *Box) offer(t Tool) Offer {
+	if t.OnDemand {
+		return cmp.Or(b.offers[t.Name], OnDemand)
+	}
+	return cmp.Or(b.offers[t.Name], Listed)
+}
+
+// Has reports whether the run has a tool, without looking for those that take time to find.
+func (b *Box) Has(name string) bool {
+	return slices.ContainsFunc(b.ready, func(t Tool) bool { return t.Name == name })
+}
+
+// Allows reports whether the run's agent may have any of these tools, loaded or not.
+func (b *Box) Allows(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return Selects(b.allowed, name) })
+}
+
+// Mend returns a call that is nearly right as it was meant, so that policy, hooks and people see what will run.
+func (b *Box) Mend(name string, input json.RawMessage) (string, json.RawMessage) {
+	if !b.Has(name) {
+		name = cmp.Or(meant(otherTools, name, b.Has), name)
+	}
+	at := slices.IndexFunc(b.ready, func(t Tool) bool { return t.Name == name })
+	if at < 0 || !b.ready[at].Forgiving {
+		return name, input
+	}
+	input = mend(b.ready[at].Schema, input)
+	if patch, ok := patchIn(input); ok && name == "shell" && b.Has("apply_patch") {
+		return "apply_patch", json.RawMessage(`{"patch":` + quote(patch) + `}`)
+	}
+	return name, input
 }
 
 // NewBox gathers the tools whose names match a pattern in allowed, or all if it is empty.
@@ -82,12 +133,12 @@ func (b *Box) all(ctx context.Context, env *Env) []Tool {
 func (b *Box) Offered() []Spec {
 	var specs []Spec
 	for _, t := range b.ready {
-		if !t.OnDemand {
+		if b.offer(t) == Listed {
 			specs = append(specs, t.Spec)
 		}
 	}
 	allNamed := len(b.allowed) > 0 && !slices.ContainsFunc(b.allowed, func(pattern string) bool {
-		return !slices.ContainsFunc(specs, func(s Spec) bool { return s.Name == pattern })
+		return b.offers[pattern] != Withheld && !slices.ContainsFunc(specs, func(s Spec) bool { return s.Name == pattern })
 	})
 	if allNamed {
 		return specs
@@ -122,7 +173,7 @@ func Unwrap(name string, input json.RawMessage) (string, json.RawMessage) {
 func (b *Box) Get(ctx context.Context, env *Env, name string) (Tool, error) {
 	named := func(t Tool) bool { return t.Name == name }
 	switch at := slices.IndexFunc(b.ready, named); {
-	case name == findName:
+	case name == FindName:
 		return b.finder(), nil
 	case name == callName:
 		return Tool{}, fmt.Errorf(`%s needs the argument "name"`, callName)
@@ -133,7 +184,7 @@ func (b *Box) Get(ctx context.Context, env *Env, name string) (Tool, error) {
 	if at := slices.IndexFunc(all, named); at >= 0 {
 		return all[at], nil
 	}
-	return Tool{}, fmt.Errorf("there is no tool %.80q; use one that you were offered, or look with %s", name, findName)
+	return Tool{}, fmt.Errorf("there is no tool %.80q; use one that you were offered, or look with %s", name, FindName)
 }
 
 type findInput struct {
@@ -142,15 +193,12 @@ type findInput struct {
 
 func (b *Box) finder() Tool {
 	spec := Spec{
-		Name: findName, Description: "Search for more tools by keyword, such as web, browser, memory, schedules, canvas or an MCP server's name. With no query, list them.",
+		Name: FindName, Description: "Search for more tools by keyword, such as web, browser, memory, schedules, canvas or an MCP server's name. With no query, list them.",
 		Schema: json.RawMessage(`{"type":"object","properties":{"query":{"type":"string"}}}`),
 	}
 	return New(spec, func(_ context.Context, env *Env, in findInput) (*Action, error) {
-		return &Action{Title: in.Query, Kind: Search, Run: func(ctx context.Context, _ Permit, _ io.Writer) (Result, error) {
-			offered := b.Offered()
-			rest := slices.DeleteFunc(b.all(ctx, env), func(t Tool) bool {
-				return slices.ContainsFunc(offered, func(s Spec) bool { return s.Name == t.Name })
-			})
+		return &Action{Title: in.Query, Kind: Search, Run: func(ctx context.Context, _ effect.Permit, _ io.Writer) (Result, error) {
+			rest := slices.DeleteFunc(b.all(ctx, env), func(t Tool) bool { return b.Has(t.Name) && b.offer(t) != OnDemand })
 			return Result{Text: describe(rest, in.Query)}, nil
 		}}, nil
 	})

@@ -1,5 +1,5 @@
 // Package tool says what a tool is. A tool validates a call and declares its
-// effects; it decides nothing. The gate in package run decides, records, runs,
+// effects; it decides nothing. Package gate decides, records, runs,
 // redacts and bounds.
 package tool
 
@@ -7,8 +7,11 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net/url"
+	"time"
 
-	"github.com/palyra/palyra/pkg/ids"
+	"github.com/palyra/palyra/pkg/base/ids"
+	"github.com/palyra/palyra/pkg/safety/effect"
 )
 
 // Spec is how a tool looks to the model. Every byte of a Spec that is not
@@ -21,6 +24,8 @@ type Spec struct {
 	// OnDemand keeps the tool out of the prompt: the model reaches it through
 	// find_tools and call_tool.
 	OnDemand bool
+	// Forgiving says that arguments which are nearly right are mended. New sets it.
+	Forgiving bool
 }
 
 // Tool is something that a model can call.
@@ -41,11 +46,18 @@ type Env struct {
 	// Roots are the workspace's folders: absolute, with symlinks resolved.
 	// Relative paths and commands start from the first.
 	Roots []string
+	// Origin, if the first root is a copy, is the folder that it was made from.
+	Origin string
+	// Enclosed keeps the run from the rest of a repository that a root is only a part of.
+	Enclosed bool
 	// Artifacts is the session's folder in Palyra's home for long output,
 	// attachments and downloads. It may not exist yet. File tools may read it.
 	Artifacts string
 	// Path is the caller's PATH.
 	Path string
+	// Variables are those of the caller that commands get, and Readable more folders that they may read.
+	Variables map[string]string
+	Readable  []string
 	// Hidden reports files whose content must stay out of a search, because
 	// reading them needs approval or is denied. Nil hides nothing.
 	Hidden func(path string) bool
@@ -56,6 +68,32 @@ type Env struct {
 	// stands for, and fails unless that secret occurs in original. Tools call it
 	// on text that they match against a file or write to one. Nil changes nothing.
 	Unmask func(text, original string) (string, error)
+	// OwnApp returns the proxy through which to load a URL that one of the session's sandboxed jobs serves,
+	// and nil for any other. Use ProxyFor, since it may be nil.
+	OwnApp func(*url.URL) *url.URL
+	// HeldFor returns how long the call has been held for a person's answer. It may be nil.
+	HeldFor func() time.Duration
+	// Outside finds a path that is not in the workspace, but that a sandboxed command could read. It
+	// returns that with its symlinks resolved, and the readable folder that holds it. It may be nil.
+	Outside func(name string) (root, path string, ok bool)
+	// Temp is Outside for the temp folder of sandboxed commands, which file tools may write to as well. It may be nil.
+	Temp func(name string) (root, path string, ok bool)
+	// Routine is the one that started the run, if any, and Notify is where the run reports.
+	Routine ids.ID
+	Notify  string
+	// Planning says that the run is in plan mode.
+	Planning bool
+	// Answered says that a person has said yes to the call's Question, and Answer holds their words.
+	Answered bool
+	Answer   string
+}
+
+// ProxyFor calls OwnApp, if there is one.
+func (e *Env) ProxyFor(u *url.URL) *url.URL {
+	if e == nil || e.OwnApp == nil {
+		return nil
+	}
+	return e.OwnApp(u)
 }
 
 // Kind is what sort of thing a call does, for display. The values are ACP's.
@@ -77,77 +115,35 @@ type Action struct {
 	// Title is the call's subject in one line, such as a path or a command.
 	Title   string
 	Kind    Kind
-	Effects Effects
+	Effects effect.Effects
+	// Shows is the file whose content the call gives the model. Replaces are those that it
+	// writes whole, which the gate refuses unless the model knows what is there.
+	Shows    string
+	Replaces []string
+	// Question, if set, is put to a person in every mode. The call runs once they have said yes.
+	Question *Question
+	// InOrder keeps a call that only reads from running beside others, since the next may depend on it.
+	InOrder bool
+	// Together marks a call with no effects that only starts work elsewhere and waits for it. Any number run at once.
+	Together bool
 	// Diffs previews the changes to files, for whoever approves the call.
 	Diffs []Diff
 	// Warm, if set, is called while the call's start is being synced, to get ready
 	// for Run. It must have no effect, since Run may not follow; ctx ends with the call.
-	Warm func(ctx context.Context, permit Permit)
+	Warm func(ctx context.Context, permit effect.Permit)
 	// Run does the work, and returns soon after ctx ends. What it writes to out
 	// streams to watchers and reaches the model ahead of Result.Text; the gate
 	// bounds both. An error becomes a failed result.
-	Run func(ctx context.Context, permit Permit, out io.Writer) (Result, error)
+	Run func(ctx context.Context, permit effect.Permit, out io.Writer) (Result, error)
 }
 
-// Effects is everything that a call may do. Policy judges nothing else.
-type Effects struct {
-	// Reads and Writes are absolute paths, with symlinks resolved.
-	Reads, Writes []string
-	Command       *Command
-	Hosts         []Host
-	// Secrets names the vault secrets that the call uses.
-	Secrets []string
-	// Node names the node where the paths and the command are. Empty is here.
-	Node string
-	// Internal marks a change to Palyra's own data that needs no approval
-	// outside plan mode, such as a memory or a canvas.
-	Internal bool
-	// External describes a change that Palyra can neither confine nor undo,
-	// such as a call to an MCP server or a new routine. It needs approval.
-	External string
-}
-
-// ReadOnly reports whether the call changes nothing, so that it may run beside
-// others, and again after a crash. Commands never count.
-func (e Effects) ReadOnly() bool {
-	for _, h := range e.Hosts {
-		if h.Sends {
-			return false
-		}
-	}
-	return len(e.Writes) == 0 && e.Command == nil && len(e.Secrets) == 0 && !e.Internal && e.External == ""
-}
-
-// Command is a shell command.
-type Command struct {
-	Line string
-	Dir  string
-	// Unsandboxed means that the model asks to run it outside the sandbox.
-	Unsandboxed bool
-	// Background means that it outlives the call.
-	Background bool
-}
-
-// Host is a web host that a call reaches.
-type Host struct {
-	// Name is a lower-case host name or address, with a port if the URL has one.
-	Name string
-	// Sends means that the call does more than fetch a page, as typing does.
-	Sends bool
-	// Private means that the call asks to reach a loopback or private address.
-	Private bool
-}
-
-// Permit is what the gate granted to one call.
-type Permit struct {
-	// Unsandboxed lets a command run outside the sandbox.
-	Unsandboxed bool
-	// Credentials lets a sandboxed command read the workspace's credential files.
-	Credentials bool
-	// GitWrite lets a sandboxed command write to the workspace's .git.
-	GitWrite bool
-	// Secrets holds the value of each name in Effects.Secrets.
-	Secrets map[string]string
+// Question is what the model asks a person.
+type Question struct {
+	// Text is Markdown.
+	Text    string
+	Choices []string
+	// Plan says that Text is a plan to accept.
+	Plan bool
 }
 
 // Result is a call's outcome.

@@ -12,13 +12,14 @@ import (
 	"strings"
 )
 
-// New returns a tool whose arguments are decoded into In. Arguments that are
-// unknown, of the wrong type, or required by the schema and missing are refused
-// in words that let the model correct the call.
+// New returns a tool whose arguments are decoded into In. Those that are nearly right
+// are mended. Others that are unknown, of the wrong type, or required by the schema
+// and missing are refused in words that let the model correct the call.
 func New[In any](spec Spec, prepare func(context.Context, *Env, In) (*Action, error)) Tool {
+	spec.Forgiving = true
 	return Tool{Spec: spec, Prepare: func(ctx context.Context, env *Env, input json.RawMessage) (*Action, error) {
 		var in In
-		if err := decode(spec, input, &in); err != nil {
+		if err := decode(spec, mend(spec.Schema, input), &in); err != nil {
 			return nil, err
 		}
 		return prepare(ctx, env, in)

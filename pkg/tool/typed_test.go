@@ -19,7 +19,7 @@ func TestBadArgumentsSayHowToCorrectTheCall(t *testing.T) {
 		t.Fatalf("a good call gave %v, %v", action, err)
 	}
 	for args, want := range map[string]string{
-		`{"file":"a"}`:             `no argument "file"; it takes limit, path`,
+		`{"files":"a"}`:            `no argument "files"; it takes limit, path`,
 		`{"path":null}`:            `needs the argument "path"`,
 		`{"path":"a","limit":"x"}`: `"limit" of peek must be a whole number, not string`,
 		`[]`:                       "must be a JSON object",

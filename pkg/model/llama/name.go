@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/palyra/palyra/pkg/hub"
+	"github.com/palyra/palyra/pkg/model/hub"
 )
 
 const usualQuantization = "Q4_K_M"

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/palyra/palyra/pkg/config"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 const defaultIdleTimeout = 10 * time.Minute

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/palyra/palyra/pkg/tether"
-	"github.com/palyra/palyra/pkg/text"
+	"github.com/palyra/palyra/pkg/base/tether"
+	"github.com/palyra/palyra/pkg/base/text"
 )
 
 const (

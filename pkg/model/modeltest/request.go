@@ -33,6 +33,8 @@ type Request struct {
 	Messages []Message
 	// LastUserText is the latest text that the user wrote.
 	LastUserText string
+	// Notes are Palyra's own notes to the model, in order. The texts of prompts and results leave them out.
+	Notes []string
 	// Results are all the tool results so far, in order.
 	Results []Result
 	// Step counts the assistant messages since LastUserText: 0 for a fresh prompt.
@@ -134,7 +136,21 @@ func (r *reader) content(c gjson.Result) (text string, images int) {
 		r.need(r.Protocol != Anthropic || strings.TrimSpace(piece) != "", "text content blocks must contain non-whitespace text")
 		texts = append(texts, piece)
 	}
-	return strings.Join(texts, "\n\n"), images
+	return r.withoutNotes(strings.Join(texts, "\n\n")), images
+}
+
+// withoutNotes moves the notes in a text to r.Notes.
+func (r *reader) withoutNotes(text string) string {
+	before, rest, opened := strings.Cut(text, "<palyra>\n")
+	note, after, closed := strings.Cut(rest, "\n</palyra>")
+	if !opened || !closed {
+		return text
+	}
+	r.Notes = append(r.Notes, note)
+	if after == "" {
+		before = strings.TrimSuffix(before, "\n\n")
+	}
+	return before + r.withoutNotes(strings.TrimPrefix(after, "\n\n"))
 }
 
 func (r *reader) say(role string, content gjson.Result) {

@@ -89,6 +89,11 @@ func (r *reader) chat(root gjson.Result) {
 func (r *reader) responses(root gjson.Result) {
 	r.System = root.Get("instructions").Str
 	for _, t := range root.Get("tools").Array() {
+		if t.Get("type").Str == "apply_patch" {
+			r.need(len(t.Map()) == 1, "the tool apply_patch takes no other field")
+			r.Tools = append(r.Tools, "apply_patch")
+			continue
+		}
 		r.tool(t.Get("name").Str, t.Get("parameters"))
 	}
 	items := root.Get("input").Array()
@@ -98,12 +103,21 @@ func (r *reader) responses(root gjson.Result) {
 		case kind == "reasoning":
 			text := it.Get("summary.0.text").Str
 			r.need(it.Get("summary").IsArray() && it.Get("encrypted_content").Str == sign(text), "the encrypted content could not be verified")
-			leads := i+1 < len(items) && (items[i+1].Get("role").Str == "assistant" || slices.Contains([]string{"function_call", "reasoning"}, items[i+1].Get("type").Str))
+			leads := i+1 < len(items) && (items[i+1].Get("role").Str == "assistant" || slices.Contains([]string{"function_call", "apply_patch_call", "reasoning"}, items[i+1].Get("type").Str))
 			r.need(leads, "an item of type 'reasoning' was provided without its required following item")
 			r.side("assistant").Thinking += text
 		case kind == "function_call":
 			r.call(Call{ID: it.Get("call_id").Str, Name: it.Get("name").Str, Input: it.Get("arguments").Str}, 64)
+		case kind == "apply_patch_call":
+			r.need(it.Get("status").Exists() && it.Get("operation.path").Exists(), "status and operation are required")
+			r.call(Call{ID: it.Get("call_id").Str, Name: PatchItem, Input: it.Get("operation").Raw}, 64)
+		case kind == "apply_patch_call_output":
+			status := it.Get("status").Str
+			r.need(status == "completed" || status == "failed", "status must be completed or failed")
+			r.need(r.awaits(it.Get("call_id").Str) == PatchItem, "no apply_patch_call has this call_id")
+			r.result(it.Get("call_id").Str, it.Get("output"), status == "failed")
 		case kind == "function_call_output":
+			r.need(r.awaits(it.Get("call_id").Str) != PatchItem, "an apply_patch_call is answered by an apply_patch_call_output")
 			r.need(it.Get("output").Exists(), "output is required")
 			r.result(it.Get("call_id").Str, it.Get("output"), false)
 		case role == "system", role == "developer":
@@ -114,4 +128,12 @@ func (r *reader) responses(root gjson.Result) {
 			r.say(role, it.Get("content"))
 		}
 	}
+}
+
+// awaits returns the name of the call with an id that has no result yet, or "".
+func (r *reader) awaits(id string) string {
+	if at := slices.IndexFunc(r.pending, func(c Call) bool { return c.ID == id }); at >= 0 {
+		return r.pending[at].Name
+	}
+	return ""
 }

@@ -115,6 +115,11 @@ func (a *answer) responses() {
 		item("message", message+`"content":[]`, message+`"content":[{"type":"output_text","text":`+quote(a.Text)+`}]`, "output_text.delta", a.eachDelta)
 	}
 	for i, c := range a.Calls {
+		if c.Name == PatchItem {
+			call := `"call_id":` + quote(a.callID(i)) + `,"status":`
+			item(PatchItem, call+`"in_progress"`, call+`"completed","operation":`+c.Input, "", func(func(string)) {})
+			continue
+		}
 		call := `"call_id":` + quote(a.callID(i)) + `,"name":` + quote(c.Name) + `,"arguments":`
 		item("function_call", call+`""`, call+quote(c.Input), "function_call_arguments.delta", func(send func(string)) { a.eachHalf(i, send) })
 	}

@@ -38,6 +38,9 @@ type Turn struct {
 	HoldEnd <-chan struct{}
 }
 
+// PatchItem, as the name of a Call over Responses, makes it a call of that API's own apply_patch tool. Its Input is the operation.
+const PatchItem = "apply_patch_call"
+
 // Call is a tool call, scripted or found in a request.
 type Call struct {
 	// ID is made up if it is empty.

@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/palyra/palyra/pkg/textfile"
+	"github.com/palyra/palyra/pkg/base/text"
+	"github.com/palyra/palyra/pkg/base/textfile"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -16,9 +17,10 @@ type editInput struct {
 	OldText    string  `json:"old_text"`
 	NewText    *string `json:"new_text"`
 	ReplaceAll bool    `json:"replace_all"`
+	Encoding   string  `json:"encoding"`
 }
 
-func prepareEdit(_ context.Context, env *tool.Env, in editInput) (*tool.Action, error) {
+func prepareEdit(ctx context.Context, env *tool.Env, in editInput) (*tool.Action, error) {
 	switch {
 	case in.NewText == nil:
 		return nil, errors.New(`new_text is missing: to delete old_text, pass ""`)
@@ -27,14 +29,16 @@ func prepareEdit(_ context.Context, env *tool.Env, in editInput) (*tool.Action, 
 	case textfile.Normalize(in.OldText) == textfile.Normalize(*in.NewText):
 		return nil, errors.New("old_text and new_text are the same, so there is nothing to change")
 	}
-	c, err := begin(env, in.Path)
-	switch {
-	case err != nil:
+	c, err := begin(ctx, env, in.Path, in.Encoding)
+	if err != nil {
 		return nil, err
+	}
+	defer c.release()
+	switch {
 	case !c.exists:
 		return nil, fmt.Errorf("%s does not exist: create it with write_file", c.name)
 	case !c.text:
-		return c.refuse(errors.New("it is a binary file"))
+		return c.refuse(textfile.ErrBinary)
 	}
 	old, oldErr := c.unmask(textfile.Normalize(in.OldText))
 	now, nowErr := c.unmask(textfile.Normalize(*in.NewText))
@@ -45,18 +49,25 @@ func prepareEdit(_ context.Context, env *tool.Env, in editInput) (*tool.Action, 
 	}
 	spans, note, err := match(c.file.View(), old, now, in.ReplaceAll)
 	if err != nil {
-		return c.refuse(err)
+		return c.refuse(fmt.Errorf("%w%s", err, howRead(c.file)))
 	}
-	return c.action(c.file.Replace(spans...), note)
+	return c.action(c.file.Replace(spans...), note, true)
 }
 
-// match finds old in view: exactly, or else as whole lines whose whitespace
-// differs. The note tells the model of anything that it might not expect.
+// match finds old in view: exactly, or else with typographic characters taken for plain
+// ones, or else as whole lines whose whitespace differs. The note tells the model of anything that it might not expect.
 func match(view, old, now string, all bool) (spans []textfile.Span, note string, err error) {
 	if n := strings.Count(view, old); all && n*(len(now)-len(old)) > MaxEditBytes {
 		return nil, "", fmt.Errorf("it would be %w", errTooLargeToEdit)
 	}
-	if spans = exactSpans(view, old, now, all); len(spans) == 0 {
+	spans = exactSpans(view, old, now, all)
+	if len(spans) == 0 {
+		if n := strings.Count(text.Plain(view), text.Plain(old)); all && n*len(now) > MaxEditBytes {
+			return nil, "", fmt.Errorf("it would be %w", errTooLargeToEdit)
+		}
+		spans = plainSpans(view, old, now, all)
+	}
+	if len(spans) == 0 {
 		spans = looseSpans(view, old, now)
 		note = " old_text matched only with whitespace ignored; the file's own indentation was kept."
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/palyra/palyra/pkg/redact"
-	"github.com/palyra/palyra/pkg/textfile"
+	"github.com/palyra/palyra/pkg/base/redact"
+	"github.com/palyra/palyra/pkg/base/textfile"
 )
 
 // Pitfall 11.
@@ -48,12 +48,14 @@ func TestEncodingsSurvive(t *testing.T) {
 		{"\xef\xbb\xbfé x\r\n", "é x\n", "\xef\xbb\xbfé ü\r\n"},
 		{"\xe9\x80 x\n", "é€ x\n", "\xe9\x80 \xfc\n"},
 		{"\xff\xfe\xe9\x00x\x00\r\x00\n\x00", "éx\n", "\xff\xfe\xe9\x00\xfc\x00\r\x00\n\x00"},
-		{"\x00a\x00b\x00x\x00\n", "abx\n", "\x00a\x00b\x00\xfc\x00\n"},
-		{"éé\xff x\n", "éé\ufffd x\n", "éé\xff ü\n"},
+		{"\xfe\xff\x00a\x00x\x00\n", "ax\n", "\xfe\xff\x00a\x00\xfc\x00\n"},
+		{"\ufeffé\xff x\n", "é\ufffd x\n", "\ufeffé\xff ü\n"},
 	} {
 		changed := strings.Replace(c.shown, "x", "ü", 1)
 		b.put("f", c.file)
-		b.gives("read_file", args{"path": "f"}, c.shown)
+		if got := b.ok("read_file", args{"path": "f"}); strings.Split(got, "\n[")[0] != c.shown {
+			t.Errorf("%q was read as %q", c.file, got)
+		}
 		b.ok("edit_file", edit("f", c.shown, changed))
 		b.holds("f", c.want)
 		b.put("f", c.file)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/palyra/palyra/pkg/safety/effect"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -69,7 +70,7 @@ func (b *bench) run(a *tool.Action, err error) (tool.Result, error) {
 	if err != nil {
 		return tool.Result{}, err
 	}
-	return a.Run(b.Context(), tool.Permit{}, io.Discard)
+	return a.Run(b.Context(), effect.Permit{}, io.Discard)
 }
 
 func (b *bench) ok(name string, in args) string {

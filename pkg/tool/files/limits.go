@@ -8,14 +8,12 @@ const (
 	MaxPageBytes = 28 << 10
 	// MaxReadBytes is the largest file that read_file opens or search_files searches.
 	MaxReadBytes = 80 << 20
+	// MaxOpenBytes is how much of files the file tools of all runs work on at once. The other calls wait their turn.
+	MaxOpenBytes = 96 << 20
 	// MaxEditBytes is the largest file that write_file or edit_file changes or makes.
 	MaxEditBytes = 16 << 20
-	// MaxImageBytes is the largest image that read_file shows to a model: 5 MB
-	// once it is encoded for the provider.
-	MaxImageBytes = 3_750_000
-	// MaxImageSide is the greatest width or height, in pixels, of an image that
-	// read_file shows to a model.
-	MaxImageSide = 8000
+	// MaxPatchFiles is the most files that one call to apply_patch names. Together they are bound by MaxEditBytes.
+	MaxPatchFiles = 200
 	// MaxListed is the most paths that list_files returns.
 	MaxListed = 1000
 	// MaxMatches is the most matching lines that search_files returns.

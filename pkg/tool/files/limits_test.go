@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	pt "github.com/palyra/palyra/pkg/palyratest"
+	pt "github.com/palyra/palyra/pkg/dev/palyratest"
+	"github.com/palyra/palyra/pkg/store/artifact"
 )
 
 func TestALongMatchingLineIsCut(t *testing.T) {
@@ -19,10 +20,10 @@ func TestALongMatchingLineIsCut(t *testing.T) {
 }
 
 func TestFilesExactlyAtTheirLimitsAreTaken(t *testing.T) {
-	pt.Slow(t, "reads 100 MiB")
+	pt.Slow(t, "it reads 100 MiB")
 	var wide bytes.Buffer
-	must(t, png.Encode(&wide, image.NewGray(image.Rect(0, 0, MaxImageSide, 1))))
-	b := setup(t, "image", wide.String()+strings.Repeat("x", MaxImageBytes-wide.Len()),
+	must(t, png.Encode(&wide, image.NewGray(image.Rect(0, 0, 8000, 1))))
+	b := setup(t, "image", wide.String()+strings.Repeat("x", artifact.MaxBytes-wide.Len()),
 		"read", strings.Repeat("fifteen letters\n", MaxReadBytes/16), "edit", strings.Repeat("fifteen letters\n", MaxEditBytes/16-1)+"the last of them")
 	b.ok("read_file", args{"path": "image"})
 	b.ok("read_file", args{"path": "read"})

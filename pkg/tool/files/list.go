@@ -16,7 +16,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/palyra/palyra/pkg/ignore"
+	"github.com/palyra/palyra/pkg/base/ignore"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -44,14 +44,18 @@ func List(ctx context.Context, root string, limit int) (paths []string, more boo
 type scope struct {
 	place
 	glob string
+	// literal is glob with its square brackets as plain characters, as in app/[slug]/*.tsx.
+	literal string
 }
 
 func newScope(env *tool.Env, dir, glob string) (scope, error) {
+	glob = strings.TrimPrefix(glob, "./")
+	literal := strings.NewReplacer(`\[`, `\[`, `\]`, `\]`, "[", `\[`, "]", `\]`).Replace(glob)
 	if !doublestar.ValidatePattern(glob) {
 		return scope{}, fmt.Errorf("glob %q is malformed: write one like *.go or src/**/*.{ts,tsx}", glob)
 	}
 	p, err := locateForReading(env, cmp.Or(dir, "."))
-	return scope{p, strings.TrimPrefix(glob, "./")}, err
+	return scope{p, glob, literal}, err
 }
 
 // below returns the path of e from the scope's folder.
@@ -60,10 +64,13 @@ func (s scope) below(e ignore.Entry) string {
 }
 
 func (s scope) selects(e ignore.Entry) bool {
-	if !strings.Contains(s.glob, "/") {
-		return s.glob == "" || doublestar.MatchUnvalidated(s.glob, e.Name())
+	matches := func(name string) bool {
+		return doublestar.MatchUnvalidated(s.glob, name) || s.literal != s.glob && doublestar.MatchUnvalidated(s.literal, name)
 	}
-	return doublestar.MatchUnvalidated(s.glob, s.below(e)) || doublestar.MatchUnvalidated(s.glob, e.Path)
+	if !strings.Contains(s.glob, "/") {
+		return s.glob == "" || matches(e.Name())
+	}
+	return matches(s.below(e)) || matches(e.Path)
 }
 
 // label is the path of e as the model should give it back, on one line.

@@ -2,10 +2,10 @@ package files
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/palyra/palyra/pkg/textfile"
+	"github.com/palyra/palyra/pkg/base/textfile"
+	"github.com/palyra/palyra/pkg/tool/files/indent"
 )
 
 // squash leaves of a line what does not depend on its whitespace.
@@ -18,8 +18,6 @@ func splitLines(text string) (lines, squashed []string) {
 	return lines, squashed
 }
 
-func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
-
 // looseSpans finds the runs of whole lines that differ from old only in whitespace.
 func looseSpans(view, old, now string) (spans []textfile.Span) {
 	if squash(old) == "" {
@@ -27,78 +25,21 @@ func looseSpans(view, old, now string) (spans []textfile.Span) {
 	}
 	lines, have := splitLines(view)
 	oldLines, want := splitLines(old)
-	for i, at := 0, 0; i+len(want) <= len(have); i, at = i+1, at+len(lines[i]) {
-		if !slices.Equal(have[i:i+len(want)], want) || len(spans) > 0 && at < spans[len(spans)-1].End {
-			continue
+	at, passed := 0, 0 // the offset of a line, and its number
+	for _, i := range textfile.Runs(have, want) {
+		for ; passed < i; passed++ {
+			at += len(lines[passed])
 		}
 		found := lines[i : i+len(want)]
 		text := strings.Join(found, "")
 		if !strings.HasSuffix(old, "\n") {
 			text = strings.TrimSuffix(text, "\n")
 		}
-		if adapted, ok := adapt(now, oldLines, found); ok {
+		if adapted, ok := indent.Adapt(now, oldLines, found); ok {
 			spans = append(spans, textfile.Span{Start: at, End: at + len(text), New: adapted})
 		}
 	}
 	return spans
-}
-
-// adapt rewrites now in the file's whitespace, given that the file has found
-// where the model wrote old. It fails if the two disagree about nesting, as a
-// guess there could change what the code means.
-func adapt(now string, old, found []string) (string, bool) {
-	indents := map[string]string{}
-	kept := map[string][]string{}
-	for i, line := range old {
-		body := strings.TrimSuffix(line, "\n")
-		kept[body] = append(kept[body], strings.TrimSuffix(found[i], "\n"))
-		if squash(line) == "" {
-			continue
-		}
-		if to, seen := indents[indentOf(line)]; seen && to != indentOf(found[i]) {
-			return "", false
-		}
-		indents[indentOf(line)] = indentOf(found[i])
-	}
-	lines := strings.Split(now, "\n")
-	for i, line := range lines {
-		if same := kept[line]; len(same) > 0 && (line != "" || i < len(lines)-1) {
-			lines[i], kept[line] = same[0], same[1:]
-		} else if squash(line) != "" {
-			indent, ok := reindent(indentOf(line), indents)
-			if !ok {
-				return "", false
-			}
-			lines[i] = indent + strings.TrimLeft(line, " \t")
-		}
-	}
-	return strings.Join(lines, "\n"), true
-}
-
-// reindent translates an indent by the known ones. A new depth is reached by
-// the one rule that explains them all: a constant shift, or a change of unit.
-func reindent(indent string, known map[string]string) (string, bool) {
-	if to, ok := known[indent]; ok {
-		return to, true
-	}
-	var from, to string // the deepest known pair
-	for f, t := range known {
-		if len(f) >= len(from) {
-			from, to = f, t
-		}
-	}
-	shifted, scaled := to == "" || strings.Trim(from+indent, to[:1]) == "", from != "" && to != ""
-	for f, t := range known {
-		shifted = shifted && len(t)-len(f) == len(to)-len(from)
-		scaled = scaled && len(t)*len(from) == len(f)*len(to)
-	}
-	switch width := len(indent) + len(to) - len(from); {
-	case shifted && width >= 0:
-		return strings.Repeat((to + from + indent)[:1], width), true
-	case scaled && len(indent)*len(to)%len(from) == 0:
-		return strings.Repeat(to[:1], len(indent)*len(to)/len(from)), true
-	}
-	return "", false
 }
 
 // nearest describes the lines of view that are most like old.
@@ -136,8 +77,8 @@ func nearest(view, old string) string {
 // a secret that was quoted with escapes would not be redacted.
 func difference(theirs, ours string) string {
 	switch {
-	case indentOf(theirs) != indentOf(ours):
-		return fmt.Sprintf(": the file indents it with %q, and old_text with %q", indentOf(theirs), indentOf(ours))
+	case indent.Of(theirs) != indent.Of(ours):
+		return fmt.Sprintf(": the file indents it with %q, and old_text with %q", indent.Of(theirs), indent.Of(ours))
 	case squash(theirs) == squash(ours):
 		return ", in whitespace only"
 	}

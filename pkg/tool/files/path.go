@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/palyra/palyra/pkg/fspath"
-	"github.com/palyra/palyra/pkg/rootfs"
+	"github.com/palyra/palyra/pkg/base/disk"
+	"github.com/palyra/palyra/pkg/base/rootfs"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -20,10 +20,50 @@ type place struct {
 	abs       string
 	// name is how the model is told of it.
 	name string
+	// temp says that it is written in the sandbox's temp folder, where name is right only for commands.
+	temp bool
 }
 
 func locateForReading(env *tool.Env, path string) (place, error) {
-	return locate(env, path, env.Artifacts)
+	p, err := locate(env, path, env.Artifacts)
+	if !errors.Is(err, errOutside) || env.Outside == nil {
+		return p, err
+	}
+	name := path
+	if !inTmp(path) {
+		name = absolute(env.Roots[0], path)
+	}
+	root, abs, ok := env.Outside(name)
+	if !ok {
+		return place{}, err
+	}
+	if root == abs {
+		root = filepath.Dir(root) // it may be a single file
+	}
+	rel, _ := rootfs.Rel(root, abs)
+	return place{root: root, rel: rel, abs: abs, name: abs}, nil
+}
+
+func locateForWriting(env *tool.Env, path string) (place, error) {
+	p, err := locate(env, path, "")
+	if !errors.Is(err, errOutside) || env.Temp == nil {
+		return p, err
+	}
+	if root, abs, ok := env.Temp(path); ok {
+		rel, _ := rootfs.Rel(root, abs)
+		return place{root: root, rel: rel, abs: abs, name: path, temp: true}, nil
+	}
+	if _, _, ok := env.Temp("$TMPDIR/NAME"); ok && !inTmp(path) {
+		err = fmt.Errorf("%w, or $TMPDIR/NAME for a scratch file", err)
+	}
+	return place{}, err
+}
+
+var errOutside = errors.New("is outside the workspace")
+
+func inTmp(path string) bool {
+	first, _, _ := strings.Cut(path, "/")
+	return first == "$TMPDIR" || first == "${TMPDIR}"
 }
 
 // locate finds path in the workspace, or in the folder also.
@@ -35,14 +75,16 @@ func locate(env *tool.Env, path, also string) (place, error) {
 		return place{}, errors.New("path is empty: name a file in the workspace")
 	case strings.ContainsRune(path, 0):
 		return place{}, errors.New("path holds a NUL character")
+	case inTmp(path):
+		return place{}, fmt.Errorf("%s %w: use shell for it", path, errOutside)
 	}
-	abs, err := fspath.Follow(absolute(env.Roots[0], path))
+	abs, err := disk.Follow(spelled(absolute(env.Roots[0], path)))
 	if err != nil {
 		return place{}, fmt.Errorf("%s: %w", path, err)
 	}
 	roots := env.Roots
 	if also != "" {
-		if resolved, err := fspath.Follow(also); err == nil {
+		if resolved, err := disk.Follow(also); err == nil {
 			roots = append(roots[:len(roots):len(roots)], resolved)
 		}
 	}
@@ -51,7 +93,7 @@ func locate(env *tool.Env, path, also string) (place, error) {
 			return place{root: root, rel: rel, abs: abs, name: shown(env, abs)}, nil
 		}
 	}
-	return place{}, fmt.Errorf("%s is outside the workspace, or a link that leads out of it: use a path in %s", path, strings.Join(env.Roots, " or "))
+	return place{}, fmt.Errorf("%s %w, or a link that leads out of it: use a path in %s", path, errOutside, strings.Join(env.Roots, " or "))
 }
 
 // absolute does not clean the path, because ".." after a symlink is the

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"context"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -87,12 +88,34 @@ func (p *pattern) mayMatch(text string) bool {
 	return len(p.needs) == 0
 }
 
+// longLine is the length from which a line is searched in a way that is slower, but can be stopped.
+const longLine = 256 << 10
+
 // find returns where the first match in line starts, or -1.
-func (p *pattern) find(line string) int {
-	if p.mayMatch(line) {
-		if at := p.re.FindStringIndex(line); at != nil {
-			return at[0]
-		}
+func (p *pattern) find(ctx context.Context, line string) int {
+	var at []int
+	switch {
+	case !p.mayMatch(line):
+	case len(line) < longLine:
+		at = p.re.FindStringIndex(line)
+	default:
+		at = p.re.FindReaderIndex(stoppable{ctx, strings.NewReader(line)})
 	}
-	return -1
+	if at == nil {
+		return -1
+	}
+	return at[0]
+}
+
+// stoppable is text that ends when its context does.
+type stoppable struct {
+	ctx  context.Context
+	text *strings.Reader
+}
+
+func (s stoppable) ReadRune() (rune, int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, 0, err
+	}
+	return s.text.ReadRune()
 }

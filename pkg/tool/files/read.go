@@ -5,11 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/palyra/palyra/pkg/rootfs"
-	"github.com/palyra/palyra/pkg/textfile"
+	"github.com/palyra/palyra/pkg/base/document"
+	"github.com/palyra/palyra/pkg/base/rootfs"
+	"github.com/palyra/palyra/pkg/base/textfile"
+	"github.com/palyra/palyra/pkg/safety/effect"
+	"github.com/palyra/palyra/pkg/store/artifact"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -18,7 +23,11 @@ type readInput struct {
 	Offset int    `json:"offset"`
 	Limit  int    `json:"limit"`
 	// Column is the byte of the first line to start at, from 1.
-	Column int `json:"column"`
+	Column      int    `json:"column"`
+	Encoding    string `json:"encoding"`
+	LineNumbers bool   `json:"line_numbers"`
+	// Page is the page of a PDF to start at, from 1.
+	Page int `json:"page"`
 }
 
 func prepareRead(_ context.Context, env *tool.Env, in readInput) (*tool.Action, error) {
@@ -29,37 +38,79 @@ func prepareRead(_ context.Context, env *tool.Env, in readInput) (*tool.Action, 
 	if err != nil {
 		return nil, err
 	}
-	return reading(p.name, tool.Read, p, func(context.Context) (tool.Result, error) { return read(p, in) }), nil
+	action := reading(p.name, tool.Read, p, func(ctx context.Context) (tool.Result, error) { return read(ctx, p, in) })
+	action.Shows = p.abs
+	return action, nil
 }
 
 // reading makes the action of a call that only reads p.
 func reading(title string, kind tool.Kind, p place, run func(context.Context) (tool.Result, error)) *tool.Action {
 	return &tool.Action{
-		Title: title, Kind: kind, Effects: tool.Effects{Reads: []string{p.abs}},
-		Run: func(ctx context.Context, _ tool.Permit, _ io.Writer) (tool.Result, error) { return run(ctx) },
+		Title: title, Kind: kind, Effects: effect.Effects{Reads: []string{p.abs}},
+		Run: func(ctx context.Context, _ effect.Permit, _ io.Writer) (tool.Result, error) { return run(ctx) },
 	}
 }
 
-func read(p place, in readInput) (tool.Result, error) {
+func read(ctx context.Context, p place, in readInput) (tool.Result, error) {
+	release, err := reserve(ctx, p.size())
+	if err != nil {
+		return tool.Result{}, err
+	}
+	defer release()
 	data, _, err := p.read(MaxReadBytes)
 	if errors.Is(err, rootfs.ErrTooLarge) {
 		return tool.Result{}, fmt.Errorf("%s is over %d MiB (MaxReadBytes): read a part of it with shell", p.name, MaxReadBytes>>20)
 	} else if err != nil {
 		return tool.Result{}, p.explain(err)
 	}
-	if format := imageFormat(data); format != nil {
-		return format.read(p.name, data)
+	if artifact.IsImage(data) {
+		return readImage(p.name, data)
 	}
-	file, ok := textfile.Decode(data)
-	if !ok {
-		return tool.Result{}, fmt.Errorf("%s is a binary file of %d bytes: inspect it with shell", p.name, len(data))
+	if document.KindOf(data) != "" {
+		return readDocument(ctx, p.name, data, in)
 	}
-	text, err := page(file.View(), in)
-	return tool.Result{Text: text}, err
+	file, err := textfile.DecodeAs(data, in.Encoding)
+	if errors.Is(err, textfile.ErrBinary) {
+		return tool.Result{}, fmt.Errorf("%s is a binary file of %d bytes: inspect it with shell, "+
+			"or if it is UTF-16 with no BOM, set encoding to utf-16le", p.name, len(data))
+	} else if err != nil {
+		return tool.Result{}, err
+	}
+	view := file.View()
+	if strings.EqualFold(filepath.Ext(p.name), ".ipynb") {
+		if shown, ok := cells(view); ok {
+			view = shown
+		}
+	}
+	text, err := page(view, in)
+	// The copy lets the rest of the file go.
+	return tool.Result{Text: strings.Clone(text) + howRead(file)}, err
 }
 
-// page returns the lines asked for, as they are, so that any of it can be
-// given back to edit_file.
+func readDocument(ctx context.Context, name string, data []byte, in readInput) (tool.Result, error) {
+	read, err := document.Read(ctx, name, data, document.Span{Page: in.Page, Bytes: MaxPageBytes})
+	if err != nil {
+		return tool.Result{}, err
+	}
+	text, err := page(read.Markdown, in)
+	return tool.Result{Text: strings.Clone(text) + read.Rest()}, err
+}
+
+// howRead says how a file was read, if that is in doubt.
+func howRead(file textfile.File) string {
+	switch {
+	case file.Assumed():
+		return "\n[The file is not Unicode, and was read as windows-1252. " + nameTheEncoding + "]"
+	case file.Lossy():
+		return fmt.Sprintf("\n[The file was read as %s, and not all of it is valid as that.]", file.Encoding())
+	}
+	return ""
+}
+
+const nameTheEncoding = "If letters look wrong, set encoding, e.g. to shift_jis, gbk, windows-1251 or utf-8."
+
+// page returns the lines asked for. Unless they are to be numbered they are as the
+// file has them, so that any of it can be given back to edit_file.
 func page(view string, in readInput) (string, error) {
 	if view == "" {
 		return "[The file is empty.]", nil
@@ -85,15 +136,32 @@ func page(view string, in readInput) (string, error) {
 		end := strings.LastIndexByte(text[:MaxPageBytes], '\n')
 		if end < 0 {
 			text = textfile.Head(text, MaxPageBytes)
-			return fmt.Sprintf("%s\n[Line %d is cut. Go on with offset=%d column=%d.]", text, first, first, skip+len(text)+1), nil
+			return fmt.Sprintf("%s\n[Line %d is cut. Go on with offset=%d column=%d.]", in.shown(text), first, first, skip+len(text)+1), nil
 		}
 		text = text[:end+1]
 	}
+	for in.LineNumbers && textfile.CountLines(text) > 1 && len(in.shown(text)) > MaxPageBytes {
+		text = text[:afterLines(text, textfile.CountLines(text)*9/10)]
+	}
 	if len(text) == len(rest) {
-		return text, nil
+		return in.shown(text), nil
 	}
 	next := first + textfile.CountLines(text)
-	return fmt.Sprintf("%s[Lines %d-%d of %d. Go on with offset=%d.]", text, first, next-1, total, next), nil
+	return fmt.Sprintf("%s[Lines %d-%d of %d. Go on with offset=%d.]", in.shown(text), first, next-1, total, next), nil
+}
+
+// shown returns a page's lines, numbered if that was asked for.
+func (in readInput) shown(text string) string {
+	if !in.LineNumbers {
+		return text
+	}
+	var b strings.Builder
+	number := max(in.Offset, 1)
+	for line := range strings.Lines(text) {
+		b.WriteString(strconv.Itoa(number) + "\t" + line)
+		number++
+	}
+	return b.String()
 }
 
 // afterLines returns the offset that follows the first n lines of text.

@@ -14,7 +14,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/palyra/palyra/pkg/ignore"
+	"github.com/palyra/palyra/pkg/base/ignore"
+
+	"github.com/palyra/palyra/pkg/store/artifact"
 )
 
 func TestPagesAddUpToTheFile(t *testing.T) {
@@ -46,19 +48,19 @@ func TestPagesAddUpToTheFile(t *testing.T) {
 func TestImages(t *testing.T) {
 	var good, wide, still bytes.Buffer
 	must(t, png.Encode(&good, image.NewGray(image.Rect(0, 0, 3, 2))))
-	must(t, png.Encode(&wide, image.NewGray(image.Rect(0, 0, MaxImageSide+1, 1))))
+	must(t, png.Encode(&wide, image.NewGray(image.Rect(0, 0, 9000, 1))))
 	must(t, gif.Encode(&still, image.NewGray(image.Rect(0, 0, 3, 2)), nil))
-	b := setup(t, "a.jpg", good.String(), "a.gif", still.String(), "wide", wide.String(), "cut", good.String()[:good.Len()-20],
-		"big", good.String()+strings.Repeat("x", MaxImageBytes+1-good.Len()), "bin", "\x00\x01\x02")
-	for _, name := range []string{"a.jpg", "a.gif"} {
+	b := setup(t, "a.jpg", good.String(), "a.gif", still.String(), "wide", wide.String(), "cut", good.String()[:20],
+		"big", good.String()+strings.Repeat("x", artifact.MaxBytes+1-good.Len()), "bin", "\x00\x01\x02")
+	for name, kind := range map[string]string{"a.jpg": "image/png", "a.gif": "image/gif", "wide": "image/png"} {
 		result, err := b.run(b.prepare("read_file", args{"path": name}))
-		if err != nil || len(result.Images) != 1 || result.Images[0].MediaType != "image/png" {
+		if err != nil || len(result.Images) != 1 || result.Images[0].MediaType != kind {
 			t.Errorf("%s: got %+v, %v", name, result, err)
 		}
 	}
 	b.put("webp", "RIFF\x1a\x00\x00\x00WEBPVP8L\x0d\x00\x00\x00\x2f\x00\x00\x00\x10\x07\x10\x11\x11\x88\x88\xfe\x07\x00")
 	b.gives("read_file", args{"path": "webp"}, "Image webp, 1x1.")
-	for name, want := range map[string]string{"wide": "MaxImageSide", "cut": "damaged", "big": "MaxImageBytes", "bin": "binary", ".": "folder", "no": "does not exist"} {
+	for name, want := range map[string]string{"cut": "damaged", "big": "artifact.MaxBytes", "bin": "binary", ".": "folder", "no": "does not exist"} {
 		b.fails("read_file", args{"path": name}, want)
 	}
 }
@@ -120,7 +122,7 @@ func FuzzShortcutLosesNoMatch(f *testing.F) {
 	f.Add("(?i)kelvin|ſ+", "\u212aELVIN")
 	f.Add("a(b|c*)d", "ad")
 	f.Fuzz(func(t *testing.T, expr, line string) {
-		if p, err := compile(expr); err == nil && utf8.ValidString(line) && p.re.MatchString(line) && p.find(line) < 0 {
+		if p, err := compile(expr); err == nil && utf8.ValidString(line) && p.re.MatchString(line) && p.find(t.Context(), line) < 0 {
 			t.Errorf("%q missed %q", expr, line)
 		}
 	})

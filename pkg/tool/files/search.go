@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +12,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/palyra/palyra/pkg/ignore"
-	"github.com/palyra/palyra/pkg/rootfs"
-	"github.com/palyra/palyra/pkg/textfile"
+	"github.com/palyra/palyra/pkg/base/ignore"
+	"github.com/palyra/palyra/pkg/base/rootfs"
+	"github.com/palyra/palyra/pkg/base/textfile"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -25,6 +27,7 @@ type searchInput struct {
 	IgnoreCase bool   `json:"ignore_case"`
 	Literal    bool   `json:"literal"`
 	Context    int    `json:"context"`
+	Encoding   string `json:"encoding"`
 }
 
 func prepareSearch(_ context.Context, env *tool.Env, in searchInput) (*tool.Action, error) {
@@ -35,12 +38,16 @@ func prepareSearch(_ context.Context, env *tool.Env, in searchInput) (*tool.Acti
 	if err != nil {
 		return nil, fmt.Errorf("%w: fix the pattern, or set literal", err)
 	}
+	if _, err := textfile.DecodeAs(nil, in.Encoding); err != nil {
+		return nil, err
+	}
 	scope, err := newScope(env, in.Path, in.Glob)
 	if err != nil {
 		return nil, err
 	}
 	return reading(in.Pattern, tool.Search, scope.place, func(ctx context.Context) (tool.Result, error) {
 		s := search{scope: scope, env: env, pattern: pattern, context: min(max(in.Context, 0), MaxPageBytes)}
+		s.encoding = in.Encoding
 		text, err := s.run(ctx)
 		return tool.Result{Text: text}, err
 	}), nil
@@ -51,19 +58,21 @@ type search struct {
 	env     *tool.Env
 	pattern *pattern
 	context int
+	// encoding is for the files that are not Unicode.
+	encoding string
 
-	buf                        bytes.Buffer
-	out                        strings.Builder
-	matches, withheld, skipped int
-	full                       bool
+	buf                                 bytes.Buffer
+	out                                 strings.Builder
+	matches, withheld, skipped, assumed int
+	full                                bool
 }
 
 func (s *search) run(ctx context.Context) (text string, err error) {
 	var note string
 	if s.isDir() {
-		note, err = s.walk(ctx, s.visit)
+		note, err = s.walk(ctx, func(e ignore.Entry) error { return s.visit(ctx, e) })
 	} else {
-		err = s.named()
+		err = s.named(ctx)
 	}
 	if s.matches == 0 {
 		s.out.WriteString("No matches.\n")
@@ -77,15 +86,18 @@ func (s *search) run(ctx context.Context) (text string, err error) {
 	if s.skipped > 0 {
 		note += fmt.Sprintf("[Files not searched, being unreadable or over MaxReadBytes: %d.]\n", s.skipped)
 	}
-	return s.out.String() + note, err
+	if s.assumed > 0 {
+		note += fmt.Sprintf("[Files that are not Unicode, read as windows-1252: %d. %s]\n", s.assumed, nameTheEncoding)
+	}
+	return s.out.String() + note, cmp.Or(err, context.Cause(ctx))
 }
 
 // named searches a file that the call named, and so one that the gate judged.
-func (s *search) named() error {
+func (s *search) named(ctx context.Context) error {
 	dir, err := rootfs.OpenDir(s.root, filepath.Dir(s.rel))
 	if err == nil {
 		defer dir.Close()
-		err = s.file(dir, filepath.Base(s.rel), s.name)
+		err = s.file(ctx, dir, filepath.Base(s.rel), s.name)
 	}
 	if err != nil {
 		return s.explain(err)
@@ -93,14 +105,14 @@ func (s *search) named() error {
 	return nil
 }
 
-func (s *search) visit(e ignore.Entry) error {
+func (s *search) visit(ctx context.Context, e ignore.Entry) error {
 	switch {
 	case e.Ignored:
 		return fs.SkipDir
 	case !e.Type().IsRegular() || !s.selects(e):
 	case hidden(s.env, filepath.Join(s.root, e.Path)):
 		s.withheld++
-	case s.file(e.Dir, e.Name(), s.label(e)) != nil:
+	case s.file(ctx, e.Dir, e.Name(), s.label(e)) != nil:
 		s.skipped++
 	case s.full:
 		return fs.SkipAll
@@ -108,7 +120,7 @@ func (s *search) visit(e ignore.Entry) error {
 	return nil
 }
 
-func (s *search) file(dir *os.Root, name, label string) error {
+func (s *search) file(ctx context.Context, dir *os.Root, name, label string) error {
 	f, info, err := rootfs.Open(dir, name)
 	if err != nil {
 		return err
@@ -118,42 +130,65 @@ func (s *search) file(dir *os.Root, name, label string) error {
 	s.buf.Reset()
 	n, err := s.buf.ReadFrom(io.LimitReader(f, headBytes))
 	switch {
-	case err != nil || !textfile.MayBeText(s.buf.Bytes()):
+	case err != nil || !textfile.MayBeText(s.buf.Bytes()) && !strings.HasPrefix(strings.ToLower(s.encoding), "utf-16"):
 		return err
 	case info.Size() > MaxReadBytes:
 		return fmt.Errorf("over %d MiB (MaxReadBytes): search it with shell", MaxReadBytes>>20)
-	case n == headBytes:
+	}
+	release, err := reserve(ctx, info.Size())
+	if err != nil {
+		return err
+	}
+	defer release()
+	if info.Size() > smallFile {
+		defer func() { s.buf = bytes.Buffer{} }()
+	}
+	if n == headBytes {
+		s.buf.Grow(int(info.Size()))
 		if _, err := s.buf.ReadFrom(io.LimitReader(f, MaxReadBytes-n)); err != nil {
 			return err
 		}
 	}
-	if file, ok := textfile.Decode(s.buf.Bytes()); ok {
-		s.lines(label, file.View())
+	data, encoding := s.buf.Bytes(), s.encoding
+	if encoding != "" && utf8.Valid(data) && textfile.MayBeText(data) {
+		encoding = "" // a folder may hold files of both kinds
+	}
+	file, err := textfile.DecodeAs(data, encoding)
+	if err == nil {
+		s.lines(ctx, label, file.View())
+	}
+	if err == nil && file.Assumed() {
+		s.assumed++
 	}
 	return nil
 }
 
 // lines reports matches as grep does: "path:line:text", with "-" for context.
-func (s *search) lines(label, view string) {
+func (s *search) lines(ctx context.Context, label, view string) {
 	if !s.pattern.mayMatch(view) {
 		return
 	}
-	lines := strings.Split(strings.TrimSuffix(view, "\n"), "\n")
-	next, until := 0, -1 // the first line not shown yet, and the last one owed as context
-	for i, line := range lines {
-		if at := s.pattern.find(line); at >= 0 {
+	var unshown []string // the lines just before this one that may become context
+	i, until := -1, -1   // this line, and the last one owed as context
+	for line := range strings.Lines(view) {
+		i++
+		line = strings.TrimSuffix(line, "\n")
+		switch at := s.pattern.find(ctx, line); {
+		case at >= 0:
 			s.full = s.full || s.matches == MaxMatches
-			for j := max(next, i-s.context); j < i; j++ {
-				s.show(label, '-', j, lines[j], 0)
+			for j, before := range unshown {
+				s.show(label, '-', i-len(unshown)+j, before, 0)
 			}
 			s.show(label, ':', i, line, at)
 			s.matches++
-			next, until = i+1, i+s.context
-		} else if i <= until {
+			unshown = nil
+			until = i + s.context
+		case i <= until:
 			s.show(label, '-', i, line, 0)
-			next = i + 1
+		case s.context > 0:
+			unshown = append(unshown[max(0, len(unshown)+1-s.context):], line)
 		}
-		if s.full {
+		if s.full || ctx.Err() != nil {
 			return
 		}
 	}

@@ -12,32 +12,39 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/palyra/palyra/pkg/rootfs"
-	"github.com/palyra/palyra/pkg/textfile"
+	"github.com/palyra/palyra/pkg/base/rootfs"
+	"github.com/palyra/palyra/pkg/base/textfile"
+	"github.com/palyra/palyra/pkg/safety/effect"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
 type writeInput struct {
-	Path    string  `json:"path"`
-	Content *string `json:"content"`
+	Path     string  `json:"path"`
+	Content  *string `json:"content"`
+	Encoding string  `json:"encoding"`
 }
 
-func prepareWrite(_ context.Context, env *tool.Env, in writeInput) (*tool.Action, error) {
+func prepareWrite(ctx context.Context, env *tool.Env, in writeInput) (*tool.Action, error) {
 	if in.Content == nil {
 		return nil, errors.New(`content is missing: for an empty file, pass ""`)
 	}
 	if strings.HasSuffix(in.Path, "/") {
 		return nil, fmt.Errorf("%s names a folder: name a file, and its folders are made", in.Path)
 	}
-	c, err := begin(env, in.Path)
+	c, err := begin(ctx, env, in.Path, in.Encoding)
 	if err != nil {
 		return nil, err
 	}
+	defer c.release()
 	content, err := c.unmask(*in.Content)
 	if err != nil {
 		return c.refuse(err)
 	}
-	return c.action(c.file.Rewrite(content), "")
+	action, err := c.action(c.file.Rewrite(content), "", false)
+	if err == nil {
+		action.Replaces = []string{c.abs}
+	}
+	return action, err
 }
 
 // A change is a file as Prepare found it, on its way to new content.
@@ -47,29 +54,53 @@ type change struct {
 	data         []byte
 	exists, text bool
 	file         textfile.File // empty unless text
+	// mode is the file's, and newMode the one that it gets if it has to be made. Either may be nil.
+	mode, newMode *fs.FileMode
+	// release gives back the memory that was reserved for working the change out.
+	release func()
 }
 
 var errTooLargeToEdit = fmt.Errorf("over %d MiB (MaxEditBytes): change it with shell", MaxEditBytes>>20)
 
-func begin(env *tool.Env, path string) (*change, error) {
-	p, err := locate(env, path, "")
+// begin reads the file that a call would change. The caller owes a release.
+func begin(ctx context.Context, env *tool.Env, path, encoding string) (*change, error) {
+	p, err := locateForWriting(env, path)
 	if err != nil {
 		return nil, err
 	}
-	data, info, err := p.read(MaxEditBytes)
+	c := &change{place: p, env: env}
+	c.release, err = reserve(ctx, editWeight*min(p.size(), MaxEditBytes))
+	if err != nil {
+		return nil, err
+	}
+	if err := c.load(encoding); err != nil {
+		c.release()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *change) load(encoding string) error {
+	data, info, err := c.read(MaxEditBytes)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return &change{place: p, env: env}, nil
 	case errors.Is(err, rootfs.ErrTooLarge):
-		return nil, p.explain(errTooLargeToEdit)
+		return c.explain(errTooLargeToEdit)
 	case err != nil:
-		return nil, p.explain(err)
+		return c.explain(err)
 	case info.Mode()&0o222 == 0:
-		return nil, fmt.Errorf("%s is read-only: if it is meant to change, chmod it first", p.name)
+		return fmt.Errorf("%s is read-only: if it is meant to change, chmod it first", c.name)
+	default:
+		c.data = data
+		c.exists = true
+		c.mode = new(info.Mode())
 	}
-	c := &change{place: p, env: env, data: data, exists: true}
-	c.file, c.text = textfile.Decode(data)
-	return c, nil
+	c.file, err = textfile.DecodeAs(c.data, encoding)
+	c.text = err == nil
+	if errors.Is(err, textfile.ErrBinary) {
+		c.file, err = textfile.DecodeAs(nil, encoding)
+	}
+	return err
 }
 
 func (c *change) unmask(text string) (string, error) {
@@ -84,47 +115,58 @@ func (c *change) unmask(text string) (string, error) {
 // let the call through.
 func (c *change) refuse(reason error) (*tool.Action, error) {
 	reason = fmt.Errorf("%s was not changed: %w", c.name, reason)
-	if !c.exists || !hidden(c.env, c.abs) {
+	if !c.isHidden() {
 		return nil, reason
 	}
-	return &tool.Action{
-		Title: c.name, Kind: tool.Edit, Effects: c.effects(),
-		Run: func(context.Context, tool.Permit, io.Writer) (tool.Result, error) { return tool.Result{}, reason },
-	}, nil
+	return failing(c.name, c.effects(), reason), nil
 }
 
-func (c *change) effects() tool.Effects {
-	effects := tool.Effects{Writes: []string{c.abs}}
+func (c *change) isHidden() bool { return c.exists && hidden(c.env, c.abs) }
+
+func failing(title string, effects effect.Effects, reason error) *tool.Action {
+	return &tool.Action{
+		Title: title, Kind: tool.Edit, Effects: effects,
+		Run: func(context.Context, effect.Permit, io.Writer) (tool.Result, error) { return tool.Result{}, reason },
+	}
+}
+
+func (c *change) effects() effect.Effects {
+	effects := effect.Effects{Writes: []string{c.abs}}
 	if c.exists {
 		effects.Reads = []string{c.abs}
 	}
 	return effects
 }
 
-func (c *change) action(after textfile.File, note string) (*tool.Action, error) {
-	data, err := after.Bytes()
+// encoded returns a file's bytes, which are never nil.
+func encoded(f textfile.File) ([]byte, error) {
+	data, err := f.Bytes()
 	if len(data) > MaxEditBytes {
-		err = fmt.Errorf("it would be %w", errTooLargeToEdit)
+		return nil, fmt.Errorf("it would be %w", errTooLargeToEdit)
 	}
+	if data == nil {
+		data = []byte{}
+	}
+	return data, err
+}
+
+func (c *change) action(after textfile.File, note string, showLines bool) (*tool.Action, error) {
+	data, err := encoded(after)
 	if err != nil {
 		return c.refuse(err)
 	}
-	before, verb := &c.file, "Changed"
-	if !c.exists {
-		before, verb = nil, "Created"
-	}
-	d := textfile.Compare(c.name, before, &after)
-	diffs := []tool.Diff{{Path: c.abs, Unified: d.Unified, Added: d.Added, Removed: d.Removed, Created: !c.exists}}
+	diffs := []tool.Diff{c.diff(after)}
+	report := c.report(after, diffs[0], note, showLines)
 	return &tool.Action{
 		Title: c.name, Kind: tool.Edit, Effects: c.effects(), Diffs: diffs,
-		Run: func(ctx context.Context, _ tool.Permit, _ io.Writer) (tool.Result, error) {
+		Run: func(ctx context.Context, _ effect.Permit, _ io.Writer) (tool.Result, error) {
 			if err := ctx.Err(); err != nil {
 				return tool.Result{}, err
 			}
 			if err := c.commit(data); err != nil {
 				return tool.Result{}, c.explain(err)
 			}
-			return tool.Result{Text: fmt.Sprintf("%s %s (+%d -%d).%s", verb, c.name, d.Added, d.Removed, note), Diffs: diffs}, nil
+			return tool.Result{Text: report, Diffs: diffs}, nil
 		},
 	}, nil
 }
@@ -132,6 +174,7 @@ func (c *change) action(after textfile.File, note string) (*tool.Action, error) 
 // writing keeps two sessions from both passing the check on one file.
 var writing [32]sync.Mutex
 
+// commit gives the file new content or, if data is nil, removes it.
 func (c *change) commit(data []byte) error {
 	mu := &writing[int(crc32.ChecksumIEEE([]byte(c.abs))%uint32(len(writing)))]
 	mu.Lock()
@@ -143,9 +186,9 @@ func (c *change) commit(data []byte) error {
 	if exists := err == nil; exists != c.exists || !bytes.Equal(now, c.data) {
 		return errors.New("it changed after this call was made, so nothing was written: read it again")
 	}
-	var mode *fs.FileMode
+	mode := c.newMode
 	if c.exists {
-		if bytes.Equal(now, data) {
+		if data != nil && bytes.Equal(now, data) {
 			return nil
 		}
 		mode = new(info.Mode())
@@ -155,5 +198,8 @@ func (c *change) commit(data []byte) error {
 		return err
 	}
 	defer dir.Close()
+	if data == nil {
+		return dir.Remove(filepath.Base(c.rel))
+	}
 	return rootfs.Replace(dir, filepath.Base(c.rel), data, mode)
 }

@@ -6,35 +6,79 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/palyra/palyra/pkg/ids"
-	"github.com/palyra/palyra/pkg/sandbox"
+	"github.com/palyra/palyra/pkg/base/ids"
+	"github.com/palyra/palyra/pkg/safety/effect"
+	"github.com/palyra/palyra/pkg/safety/sandbox"
 )
 
 var errStopped = errors.New("stopped")
 
-// job is a command that outlives its call. It ends with its session, or with the daemon.
+// job is a command. One that outlives its call has a number, and ends with its session or with the daemon.
 type job struct {
 	id           int
 	session, run ids.ID
 	began        time.Time
 	title        string
-	output       tail
-	cancel       context.CancelCauseFunc
-	// exit and err are set before done is closed.
-	done chan struct{}
-	exit sandbox.Exit
-	err  error
+	effects      effect.Effects
+	// place has what it takes to run another command in the same sandbox.
+	place    sandbox.Command
+	reach    reach
+	terminal bool
+	output   *feed
+	cancel   context.CancelCauseFunc
+	keeper   effect.Keeper // nil if its changes are not kept
+	// told says that the model knows of its end, and explained that it knows what to do with it.
+	told, explained atomic.Bool
+
+	// process is set before started is closed, and exit and err before done is.
+	started, done chan struct{}
+	process       *sandbox.Process
+	exit          sandbox.Exit
+	err           error
+
+	mu     sync.Mutex // guards the rest
+	tidy   []func()
+	tidied bool
 }
 
-func (j *job) running() bool {
+func isClosed(c <-chan struct{}) bool {
 	select {
-	case <-j.done:
-		return false
-	default:
+	case <-c:
 		return true
+	default:
+		return false
 	}
+}
+
+func (j *job) running() bool { return !isClosed(j.done) }
+
+func (j *job) age() time.Duration { return time.Since(j.began).Round(time.Second) }
+
+// atEnd has f called when the command has ended, before anyone can see that it has.
+func (j *job) atEnd(f func()) {
+	j.mu.Lock()
+	late := j.tidied
+	if !late {
+		j.tidy = append(j.tidy, f)
+	}
+	j.mu.Unlock()
+	if late {
+		f()
+	}
+}
+
+func (j *job) end() {
+	j.cancel(nil)
+	j.mu.Lock()
+	j.tidied = true
+	j.mu.Unlock()
+	for _, f := range j.tidy {
+		f()
+	}
+	close(j.done)
 }
 
 // stop returns once the job's whole tree has ended.
@@ -119,5 +163,7 @@ func (js *jobs) close() {
 	js.end(func(*job) bool { return true })
 }
 
-// EndRun stops the jobs that a run started.
-func (s *Shell) EndRun(run ids.ID) { s.jobs.end(func(j *job) bool { return j.run == run }) }
+// EndRuns stops the jobs that these runs started.
+func (s *Shell) EndRuns(runs ...ids.ID) {
+	s.jobs.end(func(j *job) bool { return slices.Contains(runs, j.run) })
+}

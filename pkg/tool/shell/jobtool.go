@@ -7,113 +7,143 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
-	"github.com/palyra/palyra/pkg/ids"
-	"github.com/palyra/palyra/pkg/sandbox"
+	"github.com/palyra/palyra/pkg/base/ids"
+	"github.com/palyra/palyra/pkg/safety/effect"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
-// firstLook is how long a new job is watched, so that one that fails at once says so at once.
-const firstLook = 200 * time.Millisecond
-
 func jobsSpec() tool.Spec {
 	return tool.Spec{
-		Name:        "shell_jobs",
-		Description: "List this session's background shell jobs, read a job's new output, or stop it.",
-		Schema: json.RawMessage(`{"type":"object","properties":{"action":{"type":"string","enum":["list","read","stop"]},"id":{"type":"integer"},` +
-			`"wait_seconds":{"type":"number","description":"For read: first wait this long for the job to end"}},"required":["action"]}`),
+		Name: "shell_jobs",
+		Description: "List this session's shell jobs, read a job's new output, or stop it. " +
+			"wait reads once the job ends, prints a match for until, or listens on port.",
+		Schema: json.RawMessage(`{"type":"object","properties":{"action":{"type":"string","enum":["list","read","wait","stop"]},` +
+			`"id":{"type":"integer","description":"Default: the latest"},"until":{"type":"string","description":"A regular expression"},` +
+			`"port":{"type":"integer"},"wait_seconds":{"type":"number","description":"Default 120 for wait"}},"required":["action"]}`),
 		OnDemand: true,
 	}
 }
 
-func (s *Shell) startJob(ctx context.Context, env *tool.Env, c sandbox.Command, timeout time.Duration, out io.Writer) (tool.Result, error) {
-	life, cancel := context.WithCancelCause(context.Background())
-	j := &job{session: env.Session, run: env.Run, began: time.Now(), title: title(c.Line), output: tail{limit: MaxJobOutput}, cancel: cancel, done: make(chan struct{})}
-	if err := s.jobs.add(j); err != nil {
-		cancel(err)
-		return tool.Result{}, err
-	}
-	go func() {
-		defer close(j.done)
-		defer cancel(nil)
-		if timeout > 0 {
-			defer time.AfterFunc(timeout, func() { cancel(errTimeout) }).Stop()
-		}
-		j.exit, j.err = s.sandbox.Run(life, c, &j.output)
-	}()
-	result, err := j.read(ctx, firstLook, out)
-	if err != nil { // the model will never learn of the job
-		j.stop()
-	} else if j.running() {
-		result.Text += fmt.Sprintf(` To read or stop it, use call_tool with the tool shell_jobs and {"action":"read" or "stop","id":%d}.`, j.id)
-	}
-	return result, err
-}
-
-// read waits for the job to end, for a while, and then reports its new output and its state.
-func (j *job) read(ctx context.Context, wait time.Duration, out io.Writer) (tool.Result, error) {
-	select {
-	case <-j.done:
-	case <-time.After(wait):
-	case <-ctx.Done():
-		return tool.Result{}, context.Cause(ctx)
-	}
+// read reports a job's new output and its state.
+func (j *job) read(out io.Writer) tool.Result {
 	running := j.running() // before taking the output, so that an ended job's is whole
-	text, dropped := j.output.take()
+	overwritten := overwrittenNote(j.output.release(!running))
+	text, dropped := j.output.unread.take()
 	if dropped > 0 {
 		fmt.Fprintf(out, "[%d earlier bytes were dropped (MaxJobOutput); send the job's output to a file to keep it all]\n", dropped)
 	}
-	if _, err := io.WriteString(out, text); err != nil {
-		return tool.Result{}, err
+	_, _ = io.WriteString(out, text) // the gate's writer never fails
+	if j.keeper != nil {
+		for _, note := range j.keeper.Notes() {
+			fmt.Fprintf(out, "[%s]\n", note)
+		}
 	}
 	if running {
-		// The time tells patient waiting apart from a model that is going round in circles.
-		return tool.Result{Text: fmt.Sprintf("Job %d is running. It began %v ago.", j.id, time.Since(j.began).Round(time.Second))}, nil
+		return tool.Result{Text: j.stillRunning(false) + overwritten}
 	}
+	j.told.Store(true)
 	result := tool.Result{Text: strings.Join(j.exit.Notes, "\n"), Failed: !errors.Is(j.err, errStopped)}
 	ended := j.state() + "."
 	if j.err == nil {
 		result, ended = outcome(j.exit, text), "ended."
 	}
-	result.Text = strings.TrimSpace(fmt.Sprintf("Job %d: %s %s", j.id, ended, result.Text))
-	return result, nil
+	result.Text = strings.TrimSpace(fmt.Sprintf("Job %d: %s %s", j.id, ended, result.Text)) + overwritten
+	return result
 }
 
 type jobsInput struct {
 	Action string  `json:"action"`
 	ID     int     `json:"id"`
+	Until  string  `json:"until"`
+	Port   int     `json:"port"`
 	Wait   float64 `json:"wait_seconds"`
+}
+
+func (in jobsInput) wait() (w wait, err error) {
+	switch {
+	case in.Wait < 0 || in.Wait > MaxJobWait.Seconds():
+		return w, fmt.Errorf("wait_seconds must be from 0 to %.0f (MaxJobWait)", MaxJobWait.Seconds())
+	case in.Port < 0 || in.Port > 65535:
+		return w, fmt.Errorf("%d is not a port", in.Port)
+	}
+	w.limit = time.Duration(in.Wait * float64(time.Second))
+	if in.Action == "wait" || in.Until != "" || in.Port != 0 {
+		w.limit = cmp.Or(w.limit, DefaultTimeout)
+	}
+	if in.Until != "" {
+		if w.output, err = regexp.Compile("(?m)" + in.Until); err != nil {
+			w.output = regexp.MustCompile(regexp.QuoteMeta(in.Until)) // such as "(Pdb" or "*** ready"
+		}
+	}
+	return w, nil
 }
 
 // prepareJobs declares no effects: stopping a job only takes back what was allowed.
 func (s *Shell) prepareJobs(_ context.Context, env *tool.Env, in jobsInput) (*tool.Action, error) {
-	if in.Wait < 0 || in.Wait > MaxJobWait.Seconds() {
-		return nil, fmt.Errorf("wait_seconds must be from 0 to %.0f (MaxJobWait)", MaxJobWait.Seconds())
+	w, err := in.wait()
+	if err != nil {
+		return nil, err
 	}
 	switch in.Action {
 	case "list":
-		return &tool.Action{Title: "list jobs", Kind: tool.Read, Run: func(context.Context, tool.Permit, io.Writer) (tool.Result, error) {
+		return &tool.Action{Title: "list jobs", Kind: tool.Read, Run: func(context.Context, effect.Permit, io.Writer) (tool.Result, error) {
 			return tool.Result{Text: s.list(env.Session)}, nil
 		}}, nil
-	case "read", "stop":
+	case "read", "wait", "stop":
 	default:
-		return nil, fmt.Errorf("%q is not an action: use list, read or stop", in.Action)
+		return nil, fmt.Errorf("%q is not an action: use list, read, wait or stop", in.Action)
 	}
-	for _, j := range s.jobs.of(env.Session) {
-		if j.id != in.ID {
-			continue
-		}
-		run := func(ctx context.Context, _ tool.Permit, out io.Writer) (tool.Result, error) {
-			if in.Action == "stop" {
-				j.stop()
-			}
-			return j.read(ctx, time.Duration(in.Wait*float64(time.Second)), out)
-		}
-		return &tool.Action{Title: fmt.Sprintf("%s job %d: %s", in.Action, j.id, j.title), Kind: tool.Other, Run: run}, nil
+	j, err := s.find(env.Session, in.ID)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("this session has no job %d; jobs end when the daemon does.\n%s", in.ID, s.list(env.Session))
+	run := func(ctx context.Context, _ effect.Permit, out io.Writer) (tool.Result, error) {
+		if in.Action == "stop" {
+			j.stop()
+		}
+		return s.readAfter(ctx, env, j, w, in.Port, out)
+	}
+	return &tool.Action{Title: fmt.Sprintf("%s job %d: %s", in.Action, j.id, j.title), Kind: tool.Other, Run: run}, nil
+}
+
+// readAfter waits, for a port too unless that is zero, and then reads a job. It says whether what was waited for has come.
+func (s *Shell) readAfter(ctx context.Context, env *tool.Env, j *job, w wait, port int, out io.Writer) (tool.Result, error) {
+	if port != 0 {
+		watching, stop := context.WithCancel(ctx)
+		defer stop()
+		w.ready = s.watchPort(watching, j, port)
+	}
+	if err := j.await(ctx, env, w); err != nil {
+		return tool.Result{}, err
+	}
+	var found string
+	switch {
+	case isClosed(w.ready):
+		found = fmt.Sprintf("Port %d is open. ", port)
+	case w.output != nil && j.output.shows(w.output):
+	case port != 0:
+		found = fmt.Sprintf("Nothing listens on port %d. ", port)
+	case w.output != nil:
+		found = "Nothing in its new output matches until. "
+	}
+	result := j.read(out)
+	result.Text = found + result.Text
+	return result, nil
+}
+
+// find returns a session's job, or with no number its latest.
+func (s *Shell) find(session ids.ID, id int) (*job, error) {
+	all := s.jobs.of(session)
+	for i, j := range all {
+		if j.id == id || id == 0 && i == len(all)-1 {
+			return j, nil
+		}
+	}
+	return nil, fmt.Errorf("this session has no job %d; jobs end when the daemon does.\n%s", id, s.list(session))
 }
 
 func (s *Shell) list(session ids.ID) string {

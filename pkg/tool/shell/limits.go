@@ -7,12 +7,16 @@ const (
 	// a file and run that.
 	MaxCommandBytes = 100 << 10
 
-	// DefaultTimeout is how long a command may run if it names no timeout. A
-	// background job has none.
+	// DefaultTimeout is how long a command is waited for, if it names no timeout. It then
+	// goes on as a job.
 	DefaultTimeout = 2 * time.Minute
 
-	// MaxTimeout is the longest timeout that a command may name.
+	// MaxTimeout is the longest timeout that a command may name, and how long one may go
+	// on that became a job by outlasting its wait.
 	MaxTimeout = 24 * time.Hour
+
+	// MaxTypedBytes is how much one call may type into a job's terminal.
+	MaxTypedBytes = 4000
 
 	// MaxSessionJobs is how many background jobs one session may have running.
 	MaxSessionJobs = 8

@@ -1,12 +1,15 @@
 package shell
 
 import (
+	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
-	"github.com/palyra/palyra/pkg/sandbox"
+	"github.com/palyra/palyra/pkg/safety/sandbox"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -24,10 +27,41 @@ func outcome(exit sandbox.Exit, output string) tool.Result {
 	if exit.Leftovers {
 		lines = append(lines, "Processes that it left running were ended. Set background to keep one.")
 	}
-	if hint := hint(exit, output); hint != "" {
-		lines = append(lines, hint)
+	for _, note := range []string{garbled(output), withheld(exit), hint(exit, output)} {
+		if note != "" {
+			lines = append(lines, note)
+		}
+	}
+	if len(exit.Saved) > 0 {
+		lines = append(lines, fmt.Sprintf("This /tmp is the sandbox's own. For the user, /tmp/%s is %s.",
+			exit.Saved[0], filepath.Join(exit.Tmp, exit.Saved[0])))
 	}
 	return tool.Result{Text: strings.Join(append(lines, exit.Notes...), "\n"), Failed: exit.Code != 0, ExitCode: &exit.Code}
+}
+
+// garbled says so if output has bytes that the model will not see. It may start in the middle of a character.
+func garbled(output string) string {
+	for cut := 1; cut < utf8.UTFMax && output != "" && !utf8.RuneStart(output[0]); cut++ {
+		output = output[1:]
+	}
+	if utf8.ValidString(output) {
+		return ""
+	}
+	return "Some of the output is not UTF-8, and shows as \uFFFD. If it is text, pipe it through iconv, or give read_file its encoding."
+}
+
+// withheld says which credential files a command did not get, and how to ask for them.
+func withheld(exit sandbox.Exit) string {
+	const most = 5
+	files, says := exit.Withheld, "The command opened credential files that the sandbox withholds, and found only a comment"
+	if len(files) == 0 && exit.Code != 0 {
+		files, says = exit.Shut, "The sandbox withheld credential files, which may be why this failed"
+	}
+	if len(files) == 0 {
+		return ""
+	}
+	list, _ := json.Marshal(files[:min(len(files), most)]) // strings cannot fail
+	return fmt.Sprintf(`%s. If it needs them, call shell again with "credentials": %s, which asks the user.`, says, list)
 }
 
 // hint says how to ask for more, if the sandbox may be what stopped a command.
@@ -36,8 +70,8 @@ func hint(exit sandbox.Exit, output string) string {
 	if exit.Level == sandbox.None {
 		return ""
 	}
-	if strings.Contains(output, sandbox.MaskNotice) {
-		return "The sandbox masked a credential file. A command that names the file asks the user for it."
+	if strings.Contains(output, sandbox.MaskNotice) && len(exit.Withheld) == 0 {
+		return `That comment stands in for a file that the sandbox withholds. To ask for a credential file, name it in "credentials".`
 	}
 	output = strings.ToLower(output)
 	says := func(signs ...string) bool {
@@ -47,11 +81,17 @@ func hint(exit sandbox.Exit, output string) string {
 	switch {
 	case says("can only add regular files"):
 		return "git met a credential file that the sandbox masks. Add the other files by name, or put that one in .gitignore."
+	case says("failed to sign", "failed to write commit object"):
+		return "The user signs their commits, and the sandbox has no key. Leave signing on: to commit, " + ask
+	case says("could not read from remote repository", "could not read username", "could not read password"):
+		return "The sandbox has neither the user's SSH keys nor their git credentials. If the remote needs them, " + ask
+	case says("connect tunnel failed, response 403", "tunnel connection failed: 403"):
+		return "" // the proxy refused a host, and the gate says why
 	case says("read-only file system", "permission denied", "operation not permitted", "network is unreachable",
 		"could not resolve", "name resolution", "eai_again", "enetunreach", "erofs", "eacces"):
-		return "The sandbox may have blocked this: it has no network, and writes only to the workspace (not .git) and $TMPDIR. If you need more, " + ask
+		return "The sandbox may have blocked this: it reaches hosts only through $HTTPS_PROXY (Node's fetch needs NODE_USE_ENV_PROXY=1), and writes only to the workspace (.git only through git) and $TMPDIR. If you need more, " + ask
 	case exit.Code != 0 && (output == "" || says("no such file", "not found", "connect", "enoent", "resource busy", "dial ")):
-		return "The sandbox hides the network and most files outside the workspace. If that is the cause, " + ask
+		return "The sandbox hides most files outside the workspace, and has no network but $HTTPS_PROXY. If that is the cause, " + ask
 	}
 	return ""
 }
@@ -81,12 +121,24 @@ func (t *tail) Write(p []byte) (int, error) {
 func (t *tail) take() (text string, dropped int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	text = string(t.buf[max(0, len(t.buf)-t.limit):])
-	// Start at a whole line: half of a secret would get past redaction.
-	if _, rest, ok := strings.Cut(text, "\n"); ok && rest != "" && t.written > int64(len(text)) {
-		text = rest
-	}
+	text = t.kept()
 	dropped = t.written - int64(len(text))
 	t.buf, t.written = nil, 0
 	return text, dropped
+}
+
+// peek returns what take would, and leaves it there.
+func (t *tail) peek() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.kept()
+}
+
+func (t *tail) kept() string {
+	text := string(t.buf[max(0, len(t.buf)-t.limit):])
+	// Start at a whole line: half of a secret would get past redaction.
+	if _, rest, ok := strings.Cut(text, "\n"); ok && rest != "" && t.written > int64(len(text)) {
+		return rest
+	}
+	return text
 }

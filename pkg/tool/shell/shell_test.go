@@ -15,9 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/palyra/palyra/pkg/fspath"
-	"github.com/palyra/palyra/pkg/ids"
-	"github.com/palyra/palyra/pkg/sandbox"
+	"github.com/palyra/palyra/pkg/base/disk"
+	"github.com/palyra/palyra/pkg/base/ids"
+	"github.com/palyra/palyra/pkg/safety/effect"
+	"github.com/palyra/palyra/pkg/safety/sandbox"
 	"github.com/palyra/palyra/pkg/tool"
 )
 
@@ -30,11 +31,11 @@ type fixture struct {
 	*Shell
 	t      *testing.T
 	env    tool.Env
-	permit tool.Permit
+	permit effect.Permit
 }
 
 func newFixture(t *testing.T) *fixture {
-	env := tool.Env{Session: ids.New(), Roots: []string{fspath.Resolve(t.TempDir())}, Path: "/usr/bin:/bin"}
+	env := tool.Env{Session: ids.New(), Roots: []string{disk.Resolve(t.TempDir())}, Path: "/usr/bin:/bin"}
 	box := sandbox.New(sandbox.Config{Dir: t.TempDir(), Home: t.TempDir()})
 	f := &fixture{Shell: New(box), t: t, env: env}
 	t.Cleanup(box.Close)
@@ -99,8 +100,8 @@ func (f *fixture) until(holds func() bool) {
 
 func TestTheSpecIsSmall(t *testing.T) {
 	tools := New(nil).Tools()
-	if size := len(tools[0].Description) + len(tools[0].Schema); size >= 900 || tools[0].OnDemand || !tools[1].OnDemand {
-		t.Errorf("shell takes %d bytes; want under 900, and only shell_jobs on demand", size)
+	if size := len(tools[0].Description) + len(tools[0].Schema); size >= 1100 || tools[0].OnDemand || !tools[1].OnDemand {
+		t.Errorf("shell takes %d bytes; want under 1100, and only shell_jobs on demand", size)
 	}
 }
 
@@ -112,6 +113,20 @@ func TestResults(t *testing.T) {
 	}
 	f.expect(`{"command":"pwd; exit 7"}`, true, f.env.Roots[0], "Exit code 7.")
 	f.expect(`{"command":"true"}`, false, "no output")
+	f.expect(`{"command":"printf '\\317\\360\\350\\n'"}`, false, "not UTF-8")
+	if seen := f.expect(`{"command":"printf '語%.0s' {1..4000}"}`, false); seen != strings.Repeat("語", 4000) {
+		t.Errorf("UTF-8 that is cut for the hints ends in %q", seen[len(seen)-100:])
+	}
+}
+
+func TestAFetchThatCannotReachItsRemoteSaysHowToAsk(t *testing.T) {
+	for _, output := range []string{
+		"fatal: Could not read from remote repository.\n", "fatal: could not read Username for 'https://git.example': No such device or address\n",
+	} {
+		if got := hint(sandbox.Exit{Code: 128, Level: sandbox.Full}, output); !strings.Contains(got, `git credentials`) {
+			t.Errorf("%q gave %q", output, got)
+		}
+	}
 }
 
 func TestBadCallsAreRefused(t *testing.T) {
@@ -125,7 +140,7 @@ func TestBadCallsAreRefused(t *testing.T) {
 		fmt.Sprintf(`{"action":"read","wait_seconds":%v}`, MaxJobWait.Seconds()+1):  "MaxJobWait",
 		`{"command":":","secrets":["BASH_ENV"]}`:                                    "cannot be a command's variable",
 		`{"command":":","secrets":["TOKEN"]}`:                                       "not granted",
-		`{"action":"kill"}`:                                                         "list, read or stop",
+		`{"action":"kill"}`:                                                         "list, read, wait or stop",
 		`{"action":"read","id":4}`:                                                  "no job 4",
 	} {
 		f.expect(args, true, want)
@@ -137,7 +152,7 @@ func TestOnlyTheSecretsNamedReachTheCommand(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.permit.Secrets = map[string]string{"api-token": "a b\n$c", "OTHER": "x"}
-	f.expect(`{"command":"echo \"[$api_token][$OTHER]\"","secrets":["api-token"]}`, false, "[a b\n$c][]")
+	f.expect(`{"command":"echo \"[$api_token][$OTHER]\" | tr a-c A-C","secrets":["api-token"]}`, false, "[A B\n$C][]")
 }
 
 func TestABlockedCommandSaysHowToAskAndOnlyThePermitLetsItOut(t *testing.T) {
@@ -158,7 +173,8 @@ func TestCommandsDoNotHang(t *testing.T) {
 	f := newFixture(t)
 	held := f.holder()
 	f.expect(`{"command":"cat; exec 3>held; sleep 600 & echo done"}`, false, "done\n", "Set background")
-	f.expect(`{"command":"exec 3>held; setsid sleep 600 & wait","timeout_seconds":0.2}`, true, "Timed out after 200ms")
+	f.expect(`{"command":"exec 3>held; setsid sleep 600 & wait","timeout_seconds":0.2}`, false, "goes on as job 1")
+	f.expect(`{"action":"stop"}`, false, "stopped")
 	ctx, abort := context.WithCancel(t.Context())
 	defer abort()
 	stream := writerFunc(func([]byte) { abort() })

@@ -16,7 +16,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/palyra/palyra/pkg/egress"
+	"github.com/palyra/palyra/pkg/safety/effect"
+	"github.com/palyra/palyra/pkg/safety/egress"
+	"github.com/palyra/palyra/pkg/store/config"
+	"github.com/palyra/palyra/pkg/tool"
 )
 
 func TestAPageThatNeverEndsIsGivenUp(t *testing.T) {
@@ -35,7 +38,7 @@ func TestAPageThatNeverEndsIsGivenUp(t *testing.T) {
 				Resolve: func(context.Context, string) ([]netip.Addr, error) { return []netip.Addr{netip.IPv6Loopback()}, nil },
 			}
 			began := time.Now()
-			if _, err := fetch(t.Context(), guard, &url.URL{Scheme: "http", Host: "a.test"}); !strings.Contains(fmt.Sprint(err), "web.Timeout") || time.Since(began) != Timeout {
+			if _, err := fetch(t.Context(), guard, &url.URL{Scheme: "http", Host: "a.test"}, 0); !strings.Contains(fmt.Sprint(err), "web.Timeout") || time.Since(began) != Timeout {
 				t.Errorf("after %q and %v: got %v", sent, time.Since(began), err)
 			}
 		})
@@ -53,9 +56,28 @@ func TestAPageExactlyAtTheLimitsIsWhole(t *testing.T) {
 	defer site.Close()
 	for past := range 2 {
 		u, _ := url.Parse(fmt.Sprint(site.URL, "/", MaxRedirects+past))
-		got, err := fetch(t.Context(), egress.Guard{Private: func(string) bool { return true }}, u)
+		got, err := fetch(t.Context(), egress.Guard{Private: func(string) bool { return true }}, u, 0)
 		if strings.HasSuffix(got.Text, "!") != (past == 0) || strings.Contains(got.Text, "MaxBytes") || strings.Contains(fmt.Sprint(err), "web.MaxRedirects") != (past == 1) {
 			t.Errorf("%d past the limit: got %.100q, %v", past, got.Text, err)
 		}
+	}
+}
+
+func TestASearchIsBounded(t *testing.T) {
+	engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"results":[%s{}]}`, strings.Repeat(`{"url":"u"},`, MaxResults+1))
+	}))
+	defer engine.Close()
+	s := Searcher{Settings: func() config.Search { return config.Search{Provider: "searxng", BaseURL: engine.URL} }}
+	query := strings.Repeat("x", MaxQueryBytes)
+	if _, err := s.prepare(t.Context(), new(tool.Env), searchInput{Query: query + "x"}); !strings.Contains(fmt.Sprint(err), "web.MaxQueryBytes") {
+		t.Errorf("a long query: got %v", err)
+	}
+	action, err := s.prepare(t.Context(), new(tool.Env), searchInput{Query: query, Limit: MaxResults + 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := action.Run(t.Context(), effect.Permit{}, nil); strings.Count(got.Text, "\nu\n") != MaxResults {
+		t.Errorf("got %q, %v", got.Text, err)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/palyra/palyra/pkg/egress"
-	"github.com/palyra/palyra/pkg/tool"
+	"github.com/palyra/palyra/pkg/safety/effect"
+	"github.com/palyra/palyra/pkg/safety/egress"
 )
 
 func TestFetch(t *testing.T) {
@@ -41,7 +41,7 @@ func TestFetch(t *testing.T) {
 		if err != nil || action.Effects.Hosts[0].Private != private {
 			t.Fatal(action, err)
 		}
-		result, err := action.Run(t.Context(), tool.Permit{}, io.Discard)
+		result, err := action.Run(t.Context(), effect.Permit{}, io.Discard)
 		if err == nil && !result.Untrusted {
 			t.Errorf("%s is not marked as untrusted", path)
 		}

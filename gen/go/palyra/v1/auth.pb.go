@@ -2218,7 +2218,13 @@ type Token struct {
 	// When it was made.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// When it ends, if it does.
-	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// The folders in which it may have agents work. A token with the admin right may name any.
+	Workspaces []string `protobuf:"bytes,7,rep,name=workspaces,proto3" json:"workspaces,omitempty"`
+	// It came from a backup, and is refused until ConfirmToken.
+	Suspended bool `protobuf:"varint,8,opt,name=suspended,proto3" json:"suspended,omitempty"`
+	// It belongs to a browser that is signed in to the console, and may name any folder.
+	Device        bool `protobuf:"varint,9,opt,name=device,proto3" json:"device,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2295,6 +2301,27 @@ func (x *Token) GetExpireTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Token) GetWorkspaces() []string {
+	if x != nil {
+		return x.Workspaces
+	}
+	return nil
+}
+
+func (x *Token) GetSuspended() bool {
+	if x != nil {
+		return x.Suspended
+	}
+	return false
+}
+
+func (x *Token) GetDevice() bool {
+	if x != nil {
+		return x.Device
+	}
+	return false
+}
+
 // A token to make.
 type CreateTokenRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2305,7 +2332,9 @@ type CreateTokenRequest struct {
 	// What it is for.
 	Label string `protobuf:"bytes,3,opt,name=label,proto3" json:"label,omitempty"`
 	// How long it lasts. The default is until it is revoked.
-	Ttl           *durationpb.Duration `protobuf:"bytes,4,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	Ttl *durationpb.Duration `protobuf:"bytes,4,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// The folders in which it may have agents work, as absolute paths. With none, its runs get only scratch folders.
+	Workspaces    []string `protobuf:"bytes,5,rep,name=workspaces,proto3" json:"workspaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2364,6 +2393,13 @@ func (x *CreateTokenRequest) GetLabel() string {
 func (x *CreateTokenRequest) GetTtl() *durationpb.Duration {
 	if x != nil {
 		return x.Ttl
+	}
+	return nil
+}
+
+func (x *CreateTokenRequest) GetWorkspaces() []string {
+	if x != nil {
+		return x.Workspaces
 	}
 	return nil
 }
@@ -2592,9 +2628,11 @@ func (x *RevokeTokenRequest) GetTokenId() *CanonicalId {
 type RevokeTokenResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The token.
-	Token         *Token `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Token *Token `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// How many routines were paused, because they ran with its rights.
+	PausedRoutines int32 `protobuf:"varint,2,opt,name=paused_routines,json=pausedRoutines,proto3" json:"paused_routines,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *RevokeTokenResponse) Reset() {
@@ -2634,6 +2672,13 @@ func (x *RevokeTokenResponse) GetToken() *Token {
 	return nil
 }
 
+func (x *RevokeTokenResponse) GetPausedRoutines() int32 {
+	if x != nil {
+		return x.PausedRoutines
+	}
+	return 0
+}
+
 // One [[hooks]] entry of config.toml.
 type Hook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2646,7 +2691,9 @@ type Hook struct {
 	// Patterns for the tools that it is asked about. None means all.
 	Tools []string `protobuf:"bytes,4,rep,name=tools,proto3" json:"tools,omitempty"`
 	// How long it may take.
-	Timeout       *durationpb.Duration `protobuf:"bytes,5,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Timeout *durationpb.Duration `protobuf:"bytes,5,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// For after_edit: the patterns of the files that it is for. Empty is all.
+	Files         []string `protobuf:"bytes,6,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2712,6 +2759,13 @@ func (x *Hook) GetTools() []string {
 func (x *Hook) GetTimeout() *durationpb.Duration {
 	if x != nil {
 		return x.Timeout
+	}
+	return nil
+}
+
+func (x *Hook) GetFiles() []string {
+	if x != nil {
+		return x.Files
 	}
 	return nil
 }
@@ -3081,6 +3135,98 @@ func (x *HookEvent) GetTest() bool {
 	return false
 }
 
+// Names a suspended token.
+type ConfirmTokenRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id.
+	TokenId       *CanonicalId `protobuf:"bytes,1,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmTokenRequest) Reset() {
+	*x = ConfirmTokenRequest{}
+	mi := &file_palyra_v1_auth_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmTokenRequest) ProtoMessage() {}
+
+func (x *ConfirmTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_auth_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmTokenRequest.ProtoReflect.Descriptor instead.
+func (*ConfirmTokenRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_auth_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *ConfirmTokenRequest) GetTokenId() *CanonicalId {
+	if x != nil {
+		return x.TokenId
+	}
+	return nil
+}
+
+// The token works again.
+type ConfirmTokenResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The token.
+	Token         *Token `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfirmTokenResponse) Reset() {
+	*x = ConfirmTokenResponse{}
+	mi := &file_palyra_v1_auth_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfirmTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfirmTokenResponse) ProtoMessage() {}
+
+func (x *ConfirmTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_auth_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfirmTokenResponse.ProtoReflect.Descriptor instead.
+func (*ConfirmTokenResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_auth_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *ConfirmTokenResponse) GetToken() *Token {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
 var File_palyra_v1_auth_proto protoreflect.FileDescriptor
 
 const file_palyra_v1_auth_proto_rawDesc = "" +
@@ -3225,7 +3371,7 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"\x18RemoveAuthProfileRequest\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\"M\n" +
 	"\x19RemoveAuthProfileResponse\x120\n" +
-	"\aprofile\x18\x01 \x01(\v2\x16.palyra.v1.AuthProfileR\aprofile\"\x87\x02\n" +
+	"\aprofile\x18\x01 \x01(\v2\x16.palyra.v1.AuthProfileR\aprofile\"\xdd\x02\n" +
 	"\x05Token\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12\x1c\n" +
 	"\tprincipal\x18\x02 \x01(\tR\tprincipal\x12(\n" +
@@ -3234,12 +3380,20 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"\vcreate_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"\x9f\x01\n" +
+	"expireTime\x12\x1e\n" +
+	"\n" +
+	"workspaces\x18\a \x03(\tR\n" +
+	"workspaces\x12\x1c\n" +
+	"\tsuspended\x18\b \x01(\bR\tsuspended\x12\x16\n" +
+	"\x06device\x18\t \x01(\bR\x06device\"\xbf\x01\n" +
 	"\x12CreateTokenRequest\x12\x1c\n" +
 	"\tprincipal\x18\x01 \x01(\tR\tprincipal\x12(\n" +
 	"\x06rights\x18\x02 \x03(\x0e2\x10.palyra.v1.RightR\x06rights\x12\x14\n" +
 	"\x05label\x18\x03 \x01(\tR\x05label\x12+\n" +
-	"\x03ttl\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"U\n" +
+	"\x03ttl\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x1e\n" +
+	"\n" +
+	"workspaces\x18\x05 \x03(\tR\n" +
+	"workspaces\"U\n" +
 	"\x13CreateTokenResponse\x12&\n" +
 	"\x05token\x18\x01 \x01(\v2\x10.palyra.v1.TokenR\x05token\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\tR\x06secret\"m\n" +
@@ -3252,15 +3406,17 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"\x06tokens\x18\x01 \x03(\v2\x10.palyra.v1.TokenR\x06tokens\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"G\n" +
 	"\x12RevokeTokenRequest\x121\n" +
-	"\btoken_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\atokenId\"=\n" +
+	"\btoken_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\atokenId\"f\n" +
 	"\x13RevokeTokenResponse\x12&\n" +
-	"\x05token\x18\x01 \x01(\v2\x10.palyra.v1.TokenR\x05token\"\x95\x01\n" +
+	"\x05token\x18\x01 \x01(\v2\x10.palyra.v1.TokenR\x05token\x12'\n" +
+	"\x0fpaused_routines\x18\x02 \x01(\x05R\x0epausedRoutines\"\xab\x01\n" +
 	"\x04Hook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05event\x18\x02 \x01(\tR\x05event\x12\x18\n" +
 	"\acommand\x18\x03 \x01(\tR\acommand\x12\x14\n" +
 	"\x05tools\x18\x04 \x03(\tR\x05tools\x123\n" +
-	"\atimeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"N\n" +
+	"\atimeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x14\n" +
+	"\x05files\x18\x06 \x03(\tR\x05files\"N\n" +
 	"\x10ListHooksRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -3288,7 +3444,11 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"\bapproval\x18\t \x01(\v2\x1e.palyra.v1.ToolApprovalRequestR\bapproval\x12 \n" +
 	"\x03run\x18\n" +
 	" \x01(\v2\x0e.palyra.v1.RunR\x03run\x12\x12\n" +
-	"\x04test\x18\v \x01(\bR\x04test*o\n" +
+	"\x04test\x18\v \x01(\bR\x04test\"H\n" +
+	"\x13ConfirmTokenRequest\x121\n" +
+	"\btoken_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\atokenId\">\n" +
+	"\x14ConfirmTokenResponse\x12&\n" +
+	"\x05token\x18\x01 \x01(\v2\x10.palyra.v1.TokenR\x05token*o\n" +
 	"\tKeySource\x12\x1a\n" +
 	"\x16KEY_SOURCE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12KEY_SOURCE_KEYRING\x10\x01\x12\x19\n" +
@@ -3316,12 +3476,13 @@ const file_palyra_v1_auth_proto_rawDesc = "" +
 	"\vFinishLogin\x12\x1d.palyra.v1.FinishLoginRequest\x1a\x1e.palyra.v1.FinishLoginResponse\"\x04\xa0\xcf\x18\x04\x12a\n" +
 	"\x10ListAuthProfiles\x12\".palyra.v1.ListAuthProfilesRequest\x1a#.palyra.v1.ListAuthProfilesResponse\"\x04\xa0\xcf\x18\x04\x12X\n" +
 	"\rGetAuthHealth\x12\x1f.palyra.v1.GetAuthHealthRequest\x1a .palyra.v1.GetAuthHealthResponse\"\x04\xa0\xcf\x18\x04\x12d\n" +
-	"\x11RemoveAuthProfile\x12#.palyra.v1.RemoveAuthProfileRequest\x1a$.palyra.v1.RemoveAuthProfileResponse\"\x04\xa0\xcf\x18\x042\x87\x02\n" +
+	"\x11RemoveAuthProfile\x12#.palyra.v1.RemoveAuthProfileRequest\x1a$.palyra.v1.RemoveAuthProfileResponse\"\x04\xa0\xcf\x18\x042\xde\x02\n" +
 	"\fTokenService\x12R\n" +
 	"\vCreateToken\x12\x1d.palyra.v1.CreateTokenRequest\x1a\x1e.palyra.v1.CreateTokenResponse\"\x04\xa0\xcf\x18\x04\x12O\n" +
 	"\n" +
 	"ListTokens\x12\x1c.palyra.v1.ListTokensRequest\x1a\x1d.palyra.v1.ListTokensResponse\"\x04\xa0\xcf\x18\x04\x12R\n" +
-	"\vRevokeToken\x12\x1d.palyra.v1.RevokeTokenRequest\x1a\x1e.palyra.v1.RevokeTokenResponse\"\x04\xa0\xcf\x18\x042\xa6\x01\n" +
+	"\vRevokeToken\x12\x1d.palyra.v1.RevokeTokenRequest\x1a\x1e.palyra.v1.RevokeTokenResponse\"\x04\xa0\xcf\x18\x04\x12U\n" +
+	"\fConfirmToken\x12\x1e.palyra.v1.ConfirmTokenRequest\x1a\x1f.palyra.v1.ConfirmTokenResponse\"\x04\xa0\xcf\x18\x042\xa6\x01\n" +
 	"\vHookService\x12L\n" +
 	"\tListHooks\x12\x1b.palyra.v1.ListHooksRequest\x1a\x1c.palyra.v1.ListHooksResponse\"\x04\xa0\xcf\x18\x04\x12I\n" +
 	"\bTestHook\x12\x1a.palyra.v1.TestHookRequest\x1a\x1b.palyra.v1.TestHookResponse\"\x04\xa0\xcf\x18\x04B\x93\x01\n" +
@@ -3341,7 +3502,7 @@ func file_palyra_v1_auth_proto_rawDescGZIP() []byte {
 }
 
 var file_palyra_v1_auth_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_palyra_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
+var file_palyra_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_palyra_v1_auth_proto_goTypes = []any{
 	(KeySource)(0),                    // 0: palyra.v1.KeySource
 	(AuthState)(0),                    // 1: palyra.v1.AuthState
@@ -3391,19 +3552,21 @@ var file_palyra_v1_auth_proto_goTypes = []any{
 	(*TestHookRequest)(nil),           // 45: palyra.v1.TestHookRequest
 	(*TestHookResponse)(nil),          // 46: palyra.v1.TestHookResponse
 	(*HookEvent)(nil),                 // 47: palyra.v1.HookEvent
-	(*timestamppb.Timestamp)(nil),     // 48: google.protobuf.Timestamp
-	(*CanonicalId)(nil),               // 49: palyra.v1.CanonicalId
-	(Right)(0),                        // 50: palyra.v1.Right
-	(*durationpb.Duration)(nil),       // 51: google.protobuf.Duration
-	(*ToolProposal)(nil),              // 52: palyra.v1.ToolProposal
-	(*ToolApprovalRequest)(nil),       // 53: palyra.v1.ToolApprovalRequest
-	(*Run)(nil),                       // 54: palyra.v1.Run
+	(*ConfirmTokenRequest)(nil),       // 48: palyra.v1.ConfirmTokenRequest
+	(*ConfirmTokenResponse)(nil),      // 49: palyra.v1.ConfirmTokenResponse
+	(*timestamppb.Timestamp)(nil),     // 50: google.protobuf.Timestamp
+	(*CanonicalId)(nil),               // 51: palyra.v1.CanonicalId
+	(Right)(0),                        // 52: palyra.v1.Right
+	(*durationpb.Duration)(nil),       // 53: google.protobuf.Duration
+	(*ToolProposal)(nil),              // 54: palyra.v1.ToolProposal
+	(*ToolApprovalRequest)(nil),       // 55: palyra.v1.ToolApprovalRequest
+	(*Run)(nil),                       // 56: palyra.v1.Run
 }
 var file_palyra_v1_auth_proto_depIdxs = []int32{
-	48, // 0: palyra.v1.Secret.create_time:type_name -> google.protobuf.Timestamp
-	48, // 1: palyra.v1.Secret.update_time:type_name -> google.protobuf.Timestamp
+	50, // 0: palyra.v1.Secret.create_time:type_name -> google.protobuf.Timestamp
+	50, // 1: palyra.v1.Secret.update_time:type_name -> google.protobuf.Timestamp
 	0,  // 2: palyra.v1.Vault.key_source:type_name -> palyra.v1.KeySource
-	48, // 3: palyra.v1.Vault.key_time:type_name -> google.protobuf.Timestamp
+	50, // 3: palyra.v1.Vault.key_time:type_name -> google.protobuf.Timestamp
 	2,  // 4: palyra.v1.PutSecretResponse.secret:type_name -> palyra.v1.Secret
 	3,  // 5: palyra.v1.PutSecretResponse.vault:type_name -> palyra.v1.Vault
 	2,  // 6: palyra.v1.GetSecretResponse.secret:type_name -> palyra.v1.Secret
@@ -3413,84 +3576,88 @@ var file_palyra_v1_auth_proto_depIdxs = []int32{
 	3,  // 10: palyra.v1.UnlockVaultResponse.vault:type_name -> palyra.v1.Vault
 	0,  // 11: palyra.v1.RotateKeyRequest.key_source:type_name -> palyra.v1.KeySource
 	3,  // 12: palyra.v1.RotateKeyResponse.vault:type_name -> palyra.v1.Vault
-	49, // 13: palyra.v1.AuthProfile.id:type_name -> palyra.v1.CanonicalId
+	51, // 13: palyra.v1.AuthProfile.id:type_name -> palyra.v1.CanonicalId
 	19, // 14: palyra.v1.AuthProfile.api_key:type_name -> palyra.v1.ApiKeyCredential
 	20, // 15: palyra.v1.AuthProfile.oauth:type_name -> palyra.v1.OAuthCredential
-	48, // 16: palyra.v1.AuthProfile.create_time:type_name -> google.protobuf.Timestamp
-	48, // 17: palyra.v1.AuthProfile.update_time:type_name -> google.protobuf.Timestamp
-	48, // 18: palyra.v1.OAuthCredential.expire_time:type_name -> google.protobuf.Timestamp
+	50, // 16: palyra.v1.AuthProfile.create_time:type_name -> google.protobuf.Timestamp
+	50, // 17: palyra.v1.AuthProfile.update_time:type_name -> google.protobuf.Timestamp
+	50, // 18: palyra.v1.OAuthCredential.expire_time:type_name -> google.protobuf.Timestamp
 	18, // 19: palyra.v1.AddAuthProfileRequest.profile:type_name -> palyra.v1.AuthProfile
 	18, // 20: palyra.v1.AddAuthProfileResponse.profile:type_name -> palyra.v1.AuthProfile
 	18, // 21: palyra.v1.StartLoginRequest.profile:type_name -> palyra.v1.AuthProfile
-	49, // 22: palyra.v1.StartLoginResponse.login_id:type_name -> palyra.v1.CanonicalId
-	48, // 23: palyra.v1.StartLoginResponse.expire_time:type_name -> google.protobuf.Timestamp
-	49, // 24: palyra.v1.FinishLoginRequest.login_id:type_name -> palyra.v1.CanonicalId
+	51, // 22: palyra.v1.StartLoginResponse.login_id:type_name -> palyra.v1.CanonicalId
+	50, // 23: palyra.v1.StartLoginResponse.expire_time:type_name -> google.protobuf.Timestamp
+	51, // 24: palyra.v1.FinishLoginRequest.login_id:type_name -> palyra.v1.CanonicalId
 	18, // 25: palyra.v1.FinishLoginResponse.profile:type_name -> palyra.v1.AuthProfile
 	18, // 26: palyra.v1.ListAuthProfilesResponse.profiles:type_name -> palyra.v1.AuthProfile
 	1,  // 27: palyra.v1.AuthHealth.state:type_name -> palyra.v1.AuthState
-	48, // 28: palyra.v1.AuthHealth.until_time:type_name -> google.protobuf.Timestamp
+	50, // 28: palyra.v1.AuthHealth.until_time:type_name -> google.protobuf.Timestamp
 	30, // 29: palyra.v1.GetAuthHealthResponse.summary:type_name -> palyra.v1.AuthHealthSummary
 	29, // 30: palyra.v1.GetAuthHealthResponse.profiles:type_name -> palyra.v1.AuthHealth
 	18, // 31: palyra.v1.RemoveAuthProfileResponse.profile:type_name -> palyra.v1.AuthProfile
-	49, // 32: palyra.v1.Token.id:type_name -> palyra.v1.CanonicalId
-	50, // 33: palyra.v1.Token.rights:type_name -> palyra.v1.Right
-	48, // 34: palyra.v1.Token.create_time:type_name -> google.protobuf.Timestamp
-	48, // 35: palyra.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
-	50, // 36: palyra.v1.CreateTokenRequest.rights:type_name -> palyra.v1.Right
-	51, // 37: palyra.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	51, // 32: palyra.v1.Token.id:type_name -> palyra.v1.CanonicalId
+	52, // 33: palyra.v1.Token.rights:type_name -> palyra.v1.Right
+	50, // 34: palyra.v1.Token.create_time:type_name -> google.protobuf.Timestamp
+	50, // 35: palyra.v1.Token.expire_time:type_name -> google.protobuf.Timestamp
+	52, // 36: palyra.v1.CreateTokenRequest.rights:type_name -> palyra.v1.Right
+	53, // 37: palyra.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
 	35, // 38: palyra.v1.CreateTokenResponse.token:type_name -> palyra.v1.Token
 	35, // 39: palyra.v1.ListTokensResponse.tokens:type_name -> palyra.v1.Token
-	49, // 40: palyra.v1.RevokeTokenRequest.token_id:type_name -> palyra.v1.CanonicalId
+	51, // 40: palyra.v1.RevokeTokenRequest.token_id:type_name -> palyra.v1.CanonicalId
 	35, // 41: palyra.v1.RevokeTokenResponse.token:type_name -> palyra.v1.Token
-	51, // 42: palyra.v1.Hook.timeout:type_name -> google.protobuf.Duration
+	53, // 42: palyra.v1.Hook.timeout:type_name -> google.protobuf.Duration
 	42, // 43: palyra.v1.ListHooksResponse.hooks:type_name -> palyra.v1.Hook
 	42, // 44: palyra.v1.TestHookResponse.hook:type_name -> palyra.v1.Hook
-	49, // 45: palyra.v1.HookEvent.session_id:type_name -> palyra.v1.CanonicalId
-	49, // 46: palyra.v1.HookEvent.run_id:type_name -> palyra.v1.CanonicalId
-	52, // 47: palyra.v1.HookEvent.call:type_name -> palyra.v1.ToolProposal
-	53, // 48: palyra.v1.HookEvent.approval:type_name -> palyra.v1.ToolApprovalRequest
-	54, // 49: palyra.v1.HookEvent.run:type_name -> palyra.v1.Run
-	4,  // 50: palyra.v1.VaultService.PutSecret:input_type -> palyra.v1.PutSecretRequest
-	6,  // 51: palyra.v1.VaultService.GetSecret:input_type -> palyra.v1.GetSecretRequest
-	8,  // 52: palyra.v1.VaultService.ListSecrets:input_type -> palyra.v1.ListSecretsRequest
-	10, // 53: palyra.v1.VaultService.DeleteSecret:input_type -> palyra.v1.DeleteSecretRequest
-	12, // 54: palyra.v1.VaultService.GetVault:input_type -> palyra.v1.GetVaultRequest
-	14, // 55: palyra.v1.VaultService.UnlockVault:input_type -> palyra.v1.UnlockVaultRequest
-	16, // 56: palyra.v1.VaultService.RotateKey:input_type -> palyra.v1.RotateKeyRequest
-	21, // 57: palyra.v1.AuthService.AddAuthProfile:input_type -> palyra.v1.AddAuthProfileRequest
-	23, // 58: palyra.v1.AuthService.StartLogin:input_type -> palyra.v1.StartLoginRequest
-	25, // 59: palyra.v1.AuthService.FinishLogin:input_type -> palyra.v1.FinishLoginRequest
-	27, // 60: palyra.v1.AuthService.ListAuthProfiles:input_type -> palyra.v1.ListAuthProfilesRequest
-	31, // 61: palyra.v1.AuthService.GetAuthHealth:input_type -> palyra.v1.GetAuthHealthRequest
-	33, // 62: palyra.v1.AuthService.RemoveAuthProfile:input_type -> palyra.v1.RemoveAuthProfileRequest
-	36, // 63: palyra.v1.TokenService.CreateToken:input_type -> palyra.v1.CreateTokenRequest
-	38, // 64: palyra.v1.TokenService.ListTokens:input_type -> palyra.v1.ListTokensRequest
-	40, // 65: palyra.v1.TokenService.RevokeToken:input_type -> palyra.v1.RevokeTokenRequest
-	43, // 66: palyra.v1.HookService.ListHooks:input_type -> palyra.v1.ListHooksRequest
-	45, // 67: palyra.v1.HookService.TestHook:input_type -> palyra.v1.TestHookRequest
-	5,  // 68: palyra.v1.VaultService.PutSecret:output_type -> palyra.v1.PutSecretResponse
-	7,  // 69: palyra.v1.VaultService.GetSecret:output_type -> palyra.v1.GetSecretResponse
-	9,  // 70: palyra.v1.VaultService.ListSecrets:output_type -> palyra.v1.ListSecretsResponse
-	11, // 71: palyra.v1.VaultService.DeleteSecret:output_type -> palyra.v1.DeleteSecretResponse
-	13, // 72: palyra.v1.VaultService.GetVault:output_type -> palyra.v1.GetVaultResponse
-	15, // 73: palyra.v1.VaultService.UnlockVault:output_type -> palyra.v1.UnlockVaultResponse
-	17, // 74: palyra.v1.VaultService.RotateKey:output_type -> palyra.v1.RotateKeyResponse
-	22, // 75: palyra.v1.AuthService.AddAuthProfile:output_type -> palyra.v1.AddAuthProfileResponse
-	24, // 76: palyra.v1.AuthService.StartLogin:output_type -> palyra.v1.StartLoginResponse
-	26, // 77: palyra.v1.AuthService.FinishLogin:output_type -> palyra.v1.FinishLoginResponse
-	28, // 78: palyra.v1.AuthService.ListAuthProfiles:output_type -> palyra.v1.ListAuthProfilesResponse
-	32, // 79: palyra.v1.AuthService.GetAuthHealth:output_type -> palyra.v1.GetAuthHealthResponse
-	34, // 80: palyra.v1.AuthService.RemoveAuthProfile:output_type -> palyra.v1.RemoveAuthProfileResponse
-	37, // 81: palyra.v1.TokenService.CreateToken:output_type -> palyra.v1.CreateTokenResponse
-	39, // 82: palyra.v1.TokenService.ListTokens:output_type -> palyra.v1.ListTokensResponse
-	41, // 83: palyra.v1.TokenService.RevokeToken:output_type -> palyra.v1.RevokeTokenResponse
-	44, // 84: palyra.v1.HookService.ListHooks:output_type -> palyra.v1.ListHooksResponse
-	46, // 85: palyra.v1.HookService.TestHook:output_type -> palyra.v1.TestHookResponse
-	68, // [68:86] is the sub-list for method output_type
-	50, // [50:68] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	51, // 45: palyra.v1.HookEvent.session_id:type_name -> palyra.v1.CanonicalId
+	51, // 46: palyra.v1.HookEvent.run_id:type_name -> palyra.v1.CanonicalId
+	54, // 47: palyra.v1.HookEvent.call:type_name -> palyra.v1.ToolProposal
+	55, // 48: palyra.v1.HookEvent.approval:type_name -> palyra.v1.ToolApprovalRequest
+	56, // 49: palyra.v1.HookEvent.run:type_name -> palyra.v1.Run
+	51, // 50: palyra.v1.ConfirmTokenRequest.token_id:type_name -> palyra.v1.CanonicalId
+	35, // 51: palyra.v1.ConfirmTokenResponse.token:type_name -> palyra.v1.Token
+	4,  // 52: palyra.v1.VaultService.PutSecret:input_type -> palyra.v1.PutSecretRequest
+	6,  // 53: palyra.v1.VaultService.GetSecret:input_type -> palyra.v1.GetSecretRequest
+	8,  // 54: palyra.v1.VaultService.ListSecrets:input_type -> palyra.v1.ListSecretsRequest
+	10, // 55: palyra.v1.VaultService.DeleteSecret:input_type -> palyra.v1.DeleteSecretRequest
+	12, // 56: palyra.v1.VaultService.GetVault:input_type -> palyra.v1.GetVaultRequest
+	14, // 57: palyra.v1.VaultService.UnlockVault:input_type -> palyra.v1.UnlockVaultRequest
+	16, // 58: palyra.v1.VaultService.RotateKey:input_type -> palyra.v1.RotateKeyRequest
+	21, // 59: palyra.v1.AuthService.AddAuthProfile:input_type -> palyra.v1.AddAuthProfileRequest
+	23, // 60: palyra.v1.AuthService.StartLogin:input_type -> palyra.v1.StartLoginRequest
+	25, // 61: palyra.v1.AuthService.FinishLogin:input_type -> palyra.v1.FinishLoginRequest
+	27, // 62: palyra.v1.AuthService.ListAuthProfiles:input_type -> palyra.v1.ListAuthProfilesRequest
+	31, // 63: palyra.v1.AuthService.GetAuthHealth:input_type -> palyra.v1.GetAuthHealthRequest
+	33, // 64: palyra.v1.AuthService.RemoveAuthProfile:input_type -> palyra.v1.RemoveAuthProfileRequest
+	36, // 65: palyra.v1.TokenService.CreateToken:input_type -> palyra.v1.CreateTokenRequest
+	38, // 66: palyra.v1.TokenService.ListTokens:input_type -> palyra.v1.ListTokensRequest
+	40, // 67: palyra.v1.TokenService.RevokeToken:input_type -> palyra.v1.RevokeTokenRequest
+	48, // 68: palyra.v1.TokenService.ConfirmToken:input_type -> palyra.v1.ConfirmTokenRequest
+	43, // 69: palyra.v1.HookService.ListHooks:input_type -> palyra.v1.ListHooksRequest
+	45, // 70: palyra.v1.HookService.TestHook:input_type -> palyra.v1.TestHookRequest
+	5,  // 71: palyra.v1.VaultService.PutSecret:output_type -> palyra.v1.PutSecretResponse
+	7,  // 72: palyra.v1.VaultService.GetSecret:output_type -> palyra.v1.GetSecretResponse
+	9,  // 73: palyra.v1.VaultService.ListSecrets:output_type -> palyra.v1.ListSecretsResponse
+	11, // 74: palyra.v1.VaultService.DeleteSecret:output_type -> palyra.v1.DeleteSecretResponse
+	13, // 75: palyra.v1.VaultService.GetVault:output_type -> palyra.v1.GetVaultResponse
+	15, // 76: palyra.v1.VaultService.UnlockVault:output_type -> palyra.v1.UnlockVaultResponse
+	17, // 77: palyra.v1.VaultService.RotateKey:output_type -> palyra.v1.RotateKeyResponse
+	22, // 78: palyra.v1.AuthService.AddAuthProfile:output_type -> palyra.v1.AddAuthProfileResponse
+	24, // 79: palyra.v1.AuthService.StartLogin:output_type -> palyra.v1.StartLoginResponse
+	26, // 80: palyra.v1.AuthService.FinishLogin:output_type -> palyra.v1.FinishLoginResponse
+	28, // 81: palyra.v1.AuthService.ListAuthProfiles:output_type -> palyra.v1.ListAuthProfilesResponse
+	32, // 82: palyra.v1.AuthService.GetAuthHealth:output_type -> palyra.v1.GetAuthHealthResponse
+	34, // 83: palyra.v1.AuthService.RemoveAuthProfile:output_type -> palyra.v1.RemoveAuthProfileResponse
+	37, // 84: palyra.v1.TokenService.CreateToken:output_type -> palyra.v1.CreateTokenResponse
+	39, // 85: palyra.v1.TokenService.ListTokens:output_type -> palyra.v1.ListTokensResponse
+	41, // 86: palyra.v1.TokenService.RevokeToken:output_type -> palyra.v1.RevokeTokenResponse
+	49, // 87: palyra.v1.TokenService.ConfirmToken:output_type -> palyra.v1.ConfirmTokenResponse
+	44, // 88: palyra.v1.HookService.ListHooks:output_type -> palyra.v1.ListHooksResponse
+	46, // 89: palyra.v1.HookService.TestHook:output_type -> palyra.v1.TestHookResponse
+	71, // [71:90] is the sub-list for method output_type
+	52, // [52:71] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_auth_proto_init() }
@@ -3513,7 +3680,7 @@ func file_palyra_v1_auth_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_palyra_v1_auth_proto_rawDesc), len(file_palyra_v1_auth_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   46,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   4,
 		},

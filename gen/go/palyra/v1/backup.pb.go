@@ -26,7 +26,9 @@ const (
 type CreateBackupRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An absolute path outside Palyra's home: a file that does not exist, or a folder to put one in.
-	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Wraps the archive's secrets. Empty has a recovery key made for them.
+	Passphrase    string `protobuf:"bytes,2,opt,name=passphrase,proto3" json:"passphrase,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -64,6 +66,13 @@ func (*CreateBackupRequest) Descriptor() ([]byte, []int) {
 func (x *CreateBackupRequest) GetPath() string {
 	if x != nil {
 		return x.Path
+	}
+	return ""
+}
+
+func (x *CreateBackupRequest) GetPassphrase() string {
+	if x != nil {
+		return x.Passphrase
 	}
 	return ""
 }
@@ -127,8 +136,12 @@ type Backup struct {
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// The version of Palyra that made it.
 	Version string `protobuf:"bytes,5,opt,name=version,proto3" json:"version,omitempty"`
-	// Where the vault's key was. The archive holds a key from a file or the keyring, and never a passphrase.
-	KeySource     KeySource `protobuf:"varint,6,opt,name=key_source,json=keySource,proto3,enum=palyra.v1.KeySource" json:"key_source,omitempty"`
+	// Where the vault's key was. The archive holds a key from a file or the keyring, wrapped, and never a passphrase.
+	KeySource KeySource `protobuf:"varint,6,opt,name=key_source,json=keySource,proto3,enum=palyra.v1.KeySource" json:"key_source,omitempty"`
+	// Opens its secrets in another home. It is stored nowhere, and is empty if a passphrase was given.
+	RecoveryKey string `protobuf:"bytes,7,opt,name=recovery_key,json=recoveryKey,proto3" json:"recovery_key,omitempty"`
+	// What it should hold and does not, as sentences for people.
+	Warnings      []string `protobuf:"bytes,8,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,15 +218,32 @@ func (x *Backup) GetKeySource() KeySource {
 	return KeySource_KEY_SOURCE_UNSPECIFIED
 }
 
+func (x *Backup) GetRecoveryKey() string {
+	if x != nil {
+		return x.RecoveryKey
+	}
+	return ""
+}
+
+func (x *Backup) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 var File_palyra_v1_backup_proto protoreflect.FileDescriptor
 
 const file_palyra_v1_backup_proto_rawDesc = "" +
 	"\n" +
-	"\x16palyra/v1/backup.proto\x12\tpalyra.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14palyra/v1/auth.proto\x1a\x16palyra/v1/common.proto\")\n" +
+	"\x16palyra/v1/backup.proto\x12\tpalyra.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14palyra/v1/auth.proto\x1a\x16palyra/v1/common.proto\"I\n" +
 	"\x13CreateBackupRequest\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\tR\x04path\"A\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1e\n" +
+	"\n" +
+	"passphrase\x18\x02 \x01(\tR\n" +
+	"passphrase\"A\n" +
 	"\x14CreateBackupResponse\x12)\n" +
-	"\x06backup\x18\x01 \x01(\v2\x11.palyra.v1.BackupR\x06backup\"\xdd\x01\n" +
+	"\x06backup\x18\x01 \x01(\v2\x11.palyra.v1.BackupR\x06backup\"\x9c\x02\n" +
 	"\x06Backup\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1d\n" +
 	"\n" +
@@ -223,7 +253,9 @@ const file_palyra_v1_backup_proto_rawDesc = "" +
 	"createTime\x12\x18\n" +
 	"\aversion\x18\x05 \x01(\tR\aversion\x123\n" +
 	"\n" +
-	"key_source\x18\x06 \x01(\x0e2\x14.palyra.v1.KeySourceR\tkeySource2f\n" +
+	"key_source\x18\x06 \x01(\x0e2\x14.palyra.v1.KeySourceR\tkeySource\x12!\n" +
+	"\frecovery_key\x18\a \x01(\tR\vrecoveryKey\x12\x1a\n" +
+	"\bwarnings\x18\b \x03(\tR\bwarnings2f\n" +
 	"\rBackupService\x12U\n" +
 	"\fCreateBackup\x12\x1e.palyra.v1.CreateBackupRequest\x1a\x1f.palyra.v1.CreateBackupResponse\"\x04\xa0\xcf\x18\x04B\x95\x01\n" +
 	"\rcom.palyra.v1B\vBackupProtoP\x01Z2github.com/palyra/palyra/gen/go/palyra/v1;palyrav1\xa2\x02\x03PXX\xaa\x02\tPalyra.V1\xca\x02\tPalyra\\V1\xe2\x02\x15Palyra\\V1\\GPBMetadata\xea\x02\n" +

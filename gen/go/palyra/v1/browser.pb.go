@@ -1043,7 +1043,9 @@ type BrowserServiceCreateSessionRequest struct {
 	// Lets it reach loopback and private addresses, except Palyra's own ports. Needs the approve right.
 	AllowPrivate bool `protobuf:"varint,2,opt,name=allow_private,json=allowPrivate,proto3" json:"allow_private,omitempty"`
 	// Lower limits than the operator's.
-	Budget        *SessionBudget `protobuf:"bytes,3,opt,name=budget,proto3" json:"budget,omitempty"`
+	Budget *SessionBudget `protobuf:"bytes,3,opt,name=budget,proto3" json:"budget,omitempty"`
+	// The URL of an HTTP proxy that makes and judges all its connections. Needs the approve right.
+	ProxyUrl      string `protobuf:"bytes,4,opt,name=proxy_url,json=proxyUrl,proto3" json:"proxy_url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1097,6 +1099,13 @@ func (x *BrowserServiceCreateSessionRequest) GetBudget() *SessionBudget {
 		return x.Budget
 	}
 	return nil
+}
+
+func (x *BrowserServiceCreateSessionRequest) GetProxyUrl() string {
+	if x != nil {
+		return x.ProxyUrl
+	}
+	return ""
 }
 
 // The new session.
@@ -4469,11 +4478,12 @@ const file_palyra_v1_browser_proto_rawDesc = "" +
 	"executable\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x1a\n" +
 	"\bsessions\x18\x03 \x01(\x05R\bsessions\x12\x10\n" +
-	"\x03pid\x18\x04 \x01(\x05R\x03pid\"\x95\x01\n" +
+	"\x03pid\x18\x04 \x01(\x05R\x03pid\"\xb2\x01\n" +
 	"\"BrowserServiceCreateSessionRequest\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12#\n" +
 	"\rallow_private\x18\x02 \x01(\bR\fallowPrivate\x120\n" +
-	"\x06budget\x18\x03 \x01(\v2\x18.palyra.v1.SessionBudgetR\x06budget\"Z\n" +
+	"\x06budget\x18\x03 \x01(\v2\x18.palyra.v1.SessionBudgetR\x06budget\x12\x1b\n" +
+	"\tproxy_url\x18\x04 \x01(\tR\bproxyUrl\"Z\n" +
 	"#BrowserServiceCreateSessionResponse\x123\n" +
 	"\asession\x18\x01 \x01(\v2\x19.palyra.v1.BrowserSessionR\asession\"X\n" +
 	"\x1fBrowserServiceGetSessionRequest\x125\n" +

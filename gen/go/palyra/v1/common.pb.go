@@ -43,6 +43,8 @@ const (
 	Right_RIGHT_RELAY Right = 5
 	// Held by a node's certificate, and by no token.
 	Right_RIGHT_NODE Right = 6
+	// Held by the code of a console's link, which can only be exchanged for a device's token.
+	Right_RIGHT_PAIR Right = 7
 )
 
 // Enum value maps for Right.
@@ -55,6 +57,7 @@ var (
 		4: "RIGHT_ADMIN",
 		5: "RIGHT_RELAY",
 		6: "RIGHT_NODE",
+		7: "RIGHT_PAIR",
 	}
 	Right_value = map[string]int32{
 		"RIGHT_UNSPECIFIED": 0,
@@ -64,6 +67,7 @@ var (
 		"RIGHT_ADMIN":       4,
 		"RIGHT_RELAY":       5,
 		"RIGHT_NODE":        6,
+		"RIGHT_PAIR":        7,
 	}
 )
 
@@ -112,6 +116,10 @@ const (
 	Channel_CHANNEL_MCP Channel = 5
 	// A routine.
 	Channel_CHANNEL_CRON Channel = 6
+	// The web console.
+	Channel_CHANNEL_CONSOLE Channel = 7
+	// A chat channel, such as Telegram.
+	Channel_CHANNEL_CHAT Channel = 8
 )
 
 // Enum value maps for Channel.
@@ -124,6 +132,8 @@ var (
 		4: "CHANNEL_ACP",
 		5: "CHANNEL_MCP",
 		6: "CHANNEL_CRON",
+		7: "CHANNEL_CONSOLE",
+		8: "CHANNEL_CHAT",
 	}
 	Channel_value = map[string]int32{
 		"CHANNEL_UNSPECIFIED": 0,
@@ -133,6 +143,8 @@ var (
 		"CHANNEL_ACP":         4,
 		"CHANNEL_MCP":         5,
 		"CHANNEL_CRON":        6,
+		"CHANNEL_CONSOLE":     7,
+		"CHANNEL_CHAT":        8,
 	}
 )
 
@@ -437,31 +449,39 @@ const (
 	StopReason_STOP_REASON_STALE StopReason = 7
 	// The daemon crashed several times at the same point of this run.
 	StopReason_STOP_REASON_CRASHES StopReason = 8
+	// The model gave no answer that is valid under the output schema.
+	StopReason_STOP_REASON_OUTPUT_SCHEMA StopReason = 9
+	// The command in until still failed in the last round, or could not be run.
+	StopReason_STOP_REASON_GOAL_NOT_MET StopReason = 10
 )
 
 // Enum value maps for StopReason.
 var (
 	StopReason_name = map[int32]string{
-		0: "STOP_REASON_UNSPECIFIED",
-		1: "STOP_REASON_MAX_TOKENS",
-		2: "STOP_REASON_MAX_TURNS",
-		3: "STOP_REASON_BUDGET",
-		4: "STOP_REASON_NO_PROGRESS",
-		5: "STOP_REASON_REFUSAL",
-		6: "STOP_REASON_CREDENTIAL",
-		7: "STOP_REASON_STALE",
-		8: "STOP_REASON_CRASHES",
+		0:  "STOP_REASON_UNSPECIFIED",
+		1:  "STOP_REASON_MAX_TOKENS",
+		2:  "STOP_REASON_MAX_TURNS",
+		3:  "STOP_REASON_BUDGET",
+		4:  "STOP_REASON_NO_PROGRESS",
+		5:  "STOP_REASON_REFUSAL",
+		6:  "STOP_REASON_CREDENTIAL",
+		7:  "STOP_REASON_STALE",
+		8:  "STOP_REASON_CRASHES",
+		9:  "STOP_REASON_OUTPUT_SCHEMA",
+		10: "STOP_REASON_GOAL_NOT_MET",
 	}
 	StopReason_value = map[string]int32{
-		"STOP_REASON_UNSPECIFIED": 0,
-		"STOP_REASON_MAX_TOKENS":  1,
-		"STOP_REASON_MAX_TURNS":   2,
-		"STOP_REASON_BUDGET":      3,
-		"STOP_REASON_NO_PROGRESS": 4,
-		"STOP_REASON_REFUSAL":     5,
-		"STOP_REASON_CREDENTIAL":  6,
-		"STOP_REASON_STALE":       7,
-		"STOP_REASON_CRASHES":     8,
+		"STOP_REASON_UNSPECIFIED":   0,
+		"STOP_REASON_MAX_TOKENS":    1,
+		"STOP_REASON_MAX_TURNS":     2,
+		"STOP_REASON_BUDGET":        3,
+		"STOP_REASON_NO_PROGRESS":   4,
+		"STOP_REASON_REFUSAL":       5,
+		"STOP_REASON_CREDENTIAL":    6,
+		"STOP_REASON_STALE":         7,
+		"STOP_REASON_CRASHES":       8,
+		"STOP_REASON_OUTPUT_SCHEMA": 9,
+		"STOP_REASON_GOAL_NOT_MET":  10,
 	}
 )
 
@@ -630,7 +650,7 @@ const (
 	GrantScope_GRANT_SCOPE_SESSION GrantScope = 2
 	// For a time, in this workspace.
 	GrantScope_GRANT_SCOPE_TIMED GrantScope = 3
-	// Always, in this workspace.
+	// Always, in this workspace. For the rule builtin:registries, in every workspace.
 	GrantScope_GRANT_SCOPE_WORKSPACE GrantScope = 4
 )
 
@@ -843,7 +863,9 @@ type MessageEnvelope struct {
 	// Files that go with it.
 	Attachments []*Attachment `protobuf:"bytes,2,rep,name=attachments,proto3" json:"attachments,omitempty"`
 	// Where it came from.
-	Origin        *Origin `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin *Origin `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
+	// Its attachments are other people's content, such as a forwarded message. The session counts as having read untrusted content.
+	Untrusted     bool `protobuf:"varint,40,opt,name=untrusted,proto3" json:"untrusted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -897,6 +919,13 @@ func (x *MessageEnvelope) GetOrigin() *Origin {
 		return x.Origin
 	}
 	return nil
+}
+
+func (x *MessageEnvelope) GetUntrusted() bool {
+	if x != nil {
+		return x.Untrusted
+	}
+	return false
 }
 
 // Where a prompt came from.
@@ -963,7 +992,8 @@ func (x *Origin) GetAutomatic() bool {
 	return false
 }
 
-// A text file or an image (PNG, JPEG, GIF or WebP), up to 20 MiB.
+// A file of up to 20 MiB. A model reads text, documents (PDF, Word, Excel) and images (PNG, JPEG, GIF, WebP),
+// and is told where its commands can read any other.
 type Attachment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its name, for the model and for display.
@@ -1039,7 +1069,8 @@ func (x *Attachment) GetArtifact() string {
 // The part of a caller's environment that travels with a run.
 type CallerContext struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// PATH, PALYRA_MODEL, PALYRA_DISCOVER, and each *_API_KEY and *_BASE_URL. Keys stay in the daemon's memory.
+	// PATH, PALYRA_MODEL, PALYRA_DISCOVER, the keys and addresses of model providers, the settings for proxies and
+	// certificates, and the variables for commands. Keys stay in the daemon's memory.
 	Env           map[string]string `protobuf:"bytes,1,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1278,7 +1309,25 @@ type RunRequest struct {
 	// Absent, the run uses the config, stored credentials, then the daemon's environment.
 	Caller *CallerContext `protobuf:"bytes,14,opt,name=caller,proto3" json:"caller,omitempty"`
 	// Lowers the agent's budget for this run.
-	Budget        *Budget `protobuf:"bytes,15,opt,name=budget,proto3" json:"budget,omitempty"`
+	Budget *Budget `protobuf:"bytes,15,opt,name=budget,proto3" json:"budget,omitempty"`
+	// More folders that this run works in, as it does in the workspace. They are absolute paths.
+	AddedFolders []string `protobuf:"bytes,16,rep,name=added_folders,json=addedFolders,proto3" json:"added_folders,omitempty"`
+	// A JSON Schema that the answer must be valid under. The model is asked again, and then the run fails.
+	OutputSchema string `protobuf:"bytes,17,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
+	// A person is there to answer, so the model is offered ask_user, and in plan mode submit_plan.
+	Attended bool `protobuf:"varint,18,opt,name=attended,proto3" json:"attended,omitempty"`
+	// The prompt is the user's own shell command, after a "!". No model is asked. With RIGHT_APPROVE it runs unasked, outside the sandbox.
+	Command bool `protobuf:"varint,19,opt,name=command,proto3" json:"command,omitempty"`
+	// Nobody will answer. Each question is refused at once, and listed in Run.refusals.
+	Unattended bool `protobuf:"varint,20,opt,name=unattended,proto3" json:"unattended,omitempty"`
+	// Where its questions and its end are told: a channel's name, NAME:CHAT for one of its chats, or none. Empty is every channel, if nobody watches.
+	Notify string `protobuf:"bytes,40,opt,name=notify,proto3" json:"notify,omitempty"`
+	// The session works in a copy of the workspace. A session that exists must have one already.
+	Worktree bool `protobuf:"varint,30,opt,name=worktree,proto3" json:"worktree,omitempty"`
+	// A shell command that must succeed before the run counts as done. While it fails, the model gets its output and goes on.
+	Until string `protobuf:"bytes,31,opt,name=until,proto3" json:"until,omitempty"`
+	// How often that command is tried. Zero gives 10; the most is 100.
+	MaxRounds     int32 `protobuf:"varint,32,opt,name=max_rounds,json=maxRounds,proto3" json:"max_rounds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1418,6 +1467,69 @@ func (x *RunRequest) GetBudget() *Budget {
 	return nil
 }
 
+func (x *RunRequest) GetAddedFolders() []string {
+	if x != nil {
+		return x.AddedFolders
+	}
+	return nil
+}
+
+func (x *RunRequest) GetOutputSchema() string {
+	if x != nil {
+		return x.OutputSchema
+	}
+	return ""
+}
+
+func (x *RunRequest) GetAttended() bool {
+	if x != nil {
+		return x.Attended
+	}
+	return false
+}
+
+func (x *RunRequest) GetCommand() bool {
+	if x != nil {
+		return x.Command
+	}
+	return false
+}
+
+func (x *RunRequest) GetUnattended() bool {
+	if x != nil {
+		return x.Unattended
+	}
+	return false
+}
+
+func (x *RunRequest) GetNotify() string {
+	if x != nil {
+		return x.Notify
+	}
+	return ""
+}
+
+func (x *RunRequest) GetWorktree() bool {
+	if x != nil {
+		return x.Worktree
+	}
+	return false
+}
+
+func (x *RunRequest) GetUntil() string {
+	if x != nil {
+		return x.Until
+	}
+	return ""
+}
+
+func (x *RunRequest) GetMaxRounds() int32 {
+	if x != nil {
+		return x.MaxRounds
+	}
+	return 0
+}
+
 // One prompt and the work done for it.
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1468,7 +1580,21 @@ type Run struct {
 	// When it left the queue.
 	StartTime *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
 	// When it reached a final state.
-	EndTime       *timestamppb.Timestamp `protobuf:"bytes,24,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	EndTime *timestamppb.Timestamp `protobuf:"bytes,24,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// The token that started it, unless that was the owner's.
+	TokenId *CanonicalId `protobuf:"bytes,25,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
+	// What an unattended run and its sub-tasks wanted, and were refused.
+	Refusals []*Refusal `protobuf:"bytes,26,rep,name=refusals,proto3" json:"refusals,omitempty"`
+	// Where its questions and its end are told, as in RunRequest.
+	Notify string `protobuf:"bytes,40,opt,name=notify,proto3" json:"notify,omitempty"`
+	// The routine that started it.
+	RoutineId *CanonicalId `protobuf:"bytes,41,opt,name=routine_id,json=routineId,proto3" json:"routine_id,omitempty"`
+	// Its goal, if it was started with until.
+	Goal *Goal `protobuf:"bytes,30,opt,name=goal,proto3" json:"goal,omitempty"`
+	// For a sub-task, the key of the agent that its parent named. It has that one's instructions, and no more rights than agent.
+	Role string `protobuf:"bytes,31,opt,name=role,proto3" json:"role,omitempty"`
+	// Its workspace is its session's copy.
+	InWorktree    bool `protobuf:"varint,32,opt,name=in_worktree,json=inWorktree,proto3" json:"in_worktree,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1671,6 +1797,455 @@ func (x *Run) GetEndTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Run) GetTokenId() *CanonicalId {
+	if x != nil {
+		return x.TokenId
+	}
+	return nil
+}
+
+func (x *Run) GetRefusals() []*Refusal {
+	if x != nil {
+		return x.Refusals
+	}
+	return nil
+}
+
+func (x *Run) GetNotify() string {
+	if x != nil {
+		return x.Notify
+	}
+	return ""
+}
+
+func (x *Run) GetRoutineId() *CanonicalId {
+	if x != nil {
+		return x.RoutineId
+	}
+	return nil
+}
+
+func (x *Run) GetGoal() *Goal {
+	if x != nil {
+		return x.Goal
+	}
+	return nil
+}
+
+func (x *Run) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *Run) GetInWorktree() bool {
+	if x != nil {
+		return x.InWorktree
+	}
+	return false
+}
+
+// A command that must succeed, and how its last try came out.
+type Goal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The command.
+	Command string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	// It succeeded.
+	Met bool `protobuf:"varint,2,opt,name=met,proto3" json:"met,omitempty"`
+	// How often it has been tried.
+	Rounds int32 `protobuf:"varint,3,opt,name=rounds,proto3" json:"rounds,omitempty"`
+	// How often it may be.
+	MaxRounds int32 `protobuf:"varint,4,opt,name=max_rounds,json=maxRounds,proto3" json:"max_rounds,omitempty"`
+	// The last try's exit code. Absent if there was none, or it did not end in time.
+	ExitCode *int32 `protobuf:"varint,5,opt,name=exit_code,json=exitCode,proto3,oneof" json:"exit_code,omitempty"`
+	// The end of the last try's output, with secrets masked.
+	Output string `protobuf:"bytes,6,opt,name=output,proto3" json:"output,omitempty"`
+	// The test files that the run changed, made or deleted, by their paths from the workspace.
+	ChangedTestFiles []string `protobuf:"bytes,7,rep,name=changed_test_files,json=changedTestFiles,proto3" json:"changed_test_files,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Goal) Reset() {
+	*x = Goal{}
+	mi := &file_palyra_v1_common_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Goal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Goal) ProtoMessage() {}
+
+func (x *Goal) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_common_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Goal.ProtoReflect.Descriptor instead.
+func (*Goal) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Goal) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *Goal) GetMet() bool {
+	if x != nil {
+		return x.Met
+	}
+	return false
+}
+
+func (x *Goal) GetRounds() int32 {
+	if x != nil {
+		return x.Rounds
+	}
+	return 0
+}
+
+func (x *Goal) GetMaxRounds() int32 {
+	if x != nil {
+		return x.MaxRounds
+	}
+	return 0
+}
+
+func (x *Goal) GetExitCode() int32 {
+	if x != nil && x.ExitCode != nil {
+		return *x.ExitCode
+	}
+	return 0
+}
+
+func (x *Goal) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
+func (x *Goal) GetChangedTestFiles() []string {
+	if x != nil {
+		return x.ChangedTestFiles
+	}
+	return nil
+}
+
+// A sub-task as it now is. Each run above it gets these events.
+type Subtask struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its run, which has the id of the delegate call.
+	RunId *CanonicalId `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// The run that delegated it.
+	ParentId *CanonicalId `protobuf:"bytes,2,opt,name=parent_id,json=parentId,proto3" json:"parent_id,omitempty"`
+	// Its own session.
+	SessionId *CanonicalId `protobuf:"bytes,3,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The start of its prompt.
+	Title string `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
+	// The agent that its parent named, if any.
+	Role string `protobuf:"bytes,5,opt,name=role,proto3" json:"role,omitempty"`
+	// The model, as provider/model.
+	Model string `protobuf:"bytes,6,opt,name=model,proto3" json:"model,omitempty"`
+	// Where it is.
+	State RunState `protobuf:"varint,7,opt,name=state,proto3,enum=palyra.v1.RunState" json:"state,omitempty"`
+	// For people: what went wrong or what it waits for.
+	Message string `protobuf:"bytes,8,opt,name=message,proto3" json:"message,omitempty"`
+	// The call that it has just begun, in one line.
+	Activity string `protobuf:"bytes,9,opt,name=activity,proto3" json:"activity,omitempty"`
+	// What it has used.
+	Usage *Usage `protobuf:"bytes,10,opt,name=usage,proto3" json:"usage,omitempty"`
+	// Its parent goes on meanwhile.
+	Background bool `protobuf:"varint,11,opt,name=background,proto3" json:"background,omitempty"`
+	// It works in a copy.
+	Worktree      bool `protobuf:"varint,12,opt,name=worktree,proto3" json:"worktree,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Subtask) Reset() {
+	*x = Subtask{}
+	mi := &file_palyra_v1_common_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Subtask) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Subtask) ProtoMessage() {}
+
+func (x *Subtask) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_common_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Subtask.ProtoReflect.Descriptor instead.
+func (*Subtask) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Subtask) GetRunId() *CanonicalId {
+	if x != nil {
+		return x.RunId
+	}
+	return nil
+}
+
+func (x *Subtask) GetParentId() *CanonicalId {
+	if x != nil {
+		return x.ParentId
+	}
+	return nil
+}
+
+func (x *Subtask) GetSessionId() *CanonicalId {
+	if x != nil {
+		return x.SessionId
+	}
+	return nil
+}
+
+func (x *Subtask) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Subtask) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *Subtask) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *Subtask) GetState() RunState {
+	if x != nil {
+		return x.State
+	}
+	return RunState_RUN_STATE_UNSPECIFIED
+}
+
+func (x *Subtask) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Subtask) GetActivity() string {
+	if x != nil {
+		return x.Activity
+	}
+	return ""
+}
+
+func (x *Subtask) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Subtask) GetBackground() bool {
+	if x != nil {
+		return x.Background
+	}
+	return false
+}
+
+func (x *Subtask) GetWorktree() bool {
+	if x != nil {
+		return x.Worktree
+	}
+	return false
+}
+
+// A copy of a workspace, for one session to work in.
+type Worktree struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id.
+	Id *CanonicalId `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The workspace that it is a copy of.
+	Origin string `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	// The branch that it began on, which exists only in the copy. Empty without git.
+	Branch string `protobuf:"bytes,3,opt,name=branch,proto3" json:"branch,omitempty"`
+	// The commit that the workspace was at. Empty without one.
+	BaseCommit    string `protobuf:"bytes,4,opt,name=base_commit,json=baseCommit,proto3" json:"base_commit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Worktree) Reset() {
+	*x = Worktree{}
+	mi := &file_palyra_v1_common_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Worktree) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Worktree) ProtoMessage() {}
+
+func (x *Worktree) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_common_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Worktree.ProtoReflect.Descriptor instead.
+func (*Worktree) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Worktree) GetId() *CanonicalId {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *Worktree) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
+func (x *Worktree) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
+func (x *Worktree) GetBaseCommit() string {
+	if x != nil {
+		return x.BaseCommit
+	}
+	return ""
+}
+
+// A question that was refused, because its run was unattended.
+type Refusal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tool.
+	Tool string `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
+	// The call's subject, in one line.
+	Title string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	// Why it needed a person.
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The question's record.
+	ApprovalId *CanonicalId `protobuf:"bytes,4,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	// The command that grants it to later runs or, if no rule can, that has the agent ask again.
+	Command       string `protobuf:"bytes,5,opt,name=command,proto3" json:"command,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refusal) Reset() {
+	*x = Refusal{}
+	mi := &file_palyra_v1_common_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refusal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refusal) ProtoMessage() {}
+
+func (x *Refusal) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_common_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
+func (*Refusal) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Refusal) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *Refusal) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Refusal) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Refusal) GetApprovalId() *CanonicalId {
+	if x != nil {
+		return x.ApprovalId
+	}
+	return nil
+}
+
+func (x *Refusal) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
 // What a client sends on RunStream.
 type RunStreamRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1689,7 +2264,7 @@ type RunStreamRequest struct {
 
 func (x *RunStreamRequest) Reset() {
 	*x = RunStreamRequest{}
-	mi := &file_palyra_v1_common_proto_msgTypes[9]
+	mi := &file_palyra_v1_common_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1701,7 +2276,7 @@ func (x *RunStreamRequest) String() string {
 func (*RunStreamRequest) ProtoMessage() {}
 
 func (x *RunStreamRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[9]
+	mi := &file_palyra_v1_common_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1714,7 +2289,7 @@ func (x *RunStreamRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunStreamRequest.ProtoReflect.Descriptor instead.
 func (*RunStreamRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{9}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RunStreamRequest) GetRequest() isRunStreamRequest_Request {
@@ -1826,6 +2401,9 @@ type RunStreamEvent struct {
 	//	*RunStreamEvent_CompactionUndo
 	//	*RunStreamEvent_Rewind
 	//	*RunStreamEvent_Exclusion
+	//	*RunStreamEvent_Briefing
+	//	*RunStreamEvent_Blanking
+	//	*RunStreamEvent_Subtask
 	Event         isRunStreamEvent_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1833,7 +2411,7 @@ type RunStreamEvent struct {
 
 func (x *RunStreamEvent) Reset() {
 	*x = RunStreamEvent{}
-	mi := &file_palyra_v1_common_proto_msgTypes[10]
+	mi := &file_palyra_v1_common_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +2423,7 @@ func (x *RunStreamEvent) String() string {
 func (*RunStreamEvent) ProtoMessage() {}
 
 func (x *RunStreamEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[10]
+	mi := &file_palyra_v1_common_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +2436,7 @@ func (x *RunStreamEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunStreamEvent.ProtoReflect.Descriptor instead.
 func (*RunStreamEvent) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{10}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RunStreamEvent) GetSessionId() *CanonicalId {
@@ -2067,6 +2645,33 @@ func (x *RunStreamEvent) GetExclusion() *Exclusion {
 	return nil
 }
 
+func (x *RunStreamEvent) GetBriefing() *Briefing {
+	if x != nil {
+		if x, ok := x.Event.(*RunStreamEvent_Briefing); ok {
+			return x.Briefing
+		}
+	}
+	return nil
+}
+
+func (x *RunStreamEvent) GetBlanking() *Blanking {
+	if x != nil {
+		if x, ok := x.Event.(*RunStreamEvent_Blanking); ok {
+			return x.Blanking
+		}
+	}
+	return nil
+}
+
+func (x *RunStreamEvent) GetSubtask() *Subtask {
+	if x != nil {
+		if x, ok := x.Event.(*RunStreamEvent_Subtask); ok {
+			return x.Subtask
+		}
+	}
+	return nil
+}
+
 type isRunStreamEvent_Event interface {
 	isRunStreamEvent_Event()
 }
@@ -2166,6 +2771,21 @@ type RunStreamEvent_Exclusion struct {
 	Exclusion *Exclusion `protobuf:"bytes,23,opt,name=exclusion,proto3,oneof"`
 }
 
+type RunStreamEvent_Briefing struct {
+	// The daemon told the model something.
+	Briefing *Briefing `protobuf:"bytes,24,opt,name=briefing,proto3,oneof"`
+}
+
+type RunStreamEvent_Blanking struct {
+	// Old tool output is left out, for the model.
+	Blanking *Blanking `protobuf:"bytes,25,opt,name=blanking,proto3,oneof"`
+}
+
+type RunStreamEvent_Subtask struct {
+	// A sub-task changed state, or began a call.
+	Subtask *Subtask `protobuf:"bytes,30,opt,name=subtask,proto3,oneof"`
+}
+
 func (*RunStreamEvent_Status) isRunStreamEvent_Event() {}
 
 func (*RunStreamEvent_Prompt) isRunStreamEvent_Event() {}
@@ -2204,6 +2824,12 @@ func (*RunStreamEvent_Rewind) isRunStreamEvent_Event() {}
 
 func (*RunStreamEvent_Exclusion) isRunStreamEvent_Event() {}
 
+func (*RunStreamEvent_Briefing) isRunStreamEvent_Event() {}
+
+func (*RunStreamEvent_Blanking) isRunStreamEvent_Event() {}
+
+func (*RunStreamEvent_Subtask) isRunStreamEvent_Event() {}
+
 // Part of a message that streams.
 type TextPiece struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2219,7 +2845,7 @@ type TextPiece struct {
 
 func (x *TextPiece) Reset() {
 	*x = TextPiece{}
-	mi := &file_palyra_v1_common_proto_msgTypes[11]
+	mi := &file_palyra_v1_common_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2231,7 +2857,7 @@ func (x *TextPiece) String() string {
 func (*TextPiece) ProtoMessage() {}
 
 func (x *TextPiece) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[11]
+	mi := &file_palyra_v1_common_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2244,7 +2870,7 @@ func (x *TextPiece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TextPiece.ProtoReflect.Descriptor instead.
 func (*TextPiece) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{11}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TextPiece) GetMessageId() *CanonicalId {
@@ -2281,7 +2907,7 @@ type Discard struct {
 
 func (x *Discard) Reset() {
 	*x = Discard{}
-	mi := &file_palyra_v1_common_proto_msgTypes[12]
+	mi := &file_palyra_v1_common_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2293,7 +2919,7 @@ func (x *Discard) String() string {
 func (*Discard) ProtoMessage() {}
 
 func (x *Discard) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[12]
+	mi := &file_palyra_v1_common_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2306,7 +2932,7 @@ func (x *Discard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Discard.ProtoReflect.Descriptor instead.
 func (*Discard) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{12}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Discard) GetMessageId() *CanonicalId {
@@ -2340,7 +2966,7 @@ type MessageEnd struct {
 
 func (x *MessageEnd) Reset() {
 	*x = MessageEnd{}
-	mi := &file_palyra_v1_common_proto_msgTypes[13]
+	mi := &file_palyra_v1_common_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2352,7 +2978,7 @@ func (x *MessageEnd) String() string {
 func (*MessageEnd) ProtoMessage() {}
 
 func (x *MessageEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[13]
+	mi := &file_palyra_v1_common_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2365,7 +2991,7 @@ func (x *MessageEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageEnd.ProtoReflect.Descriptor instead.
 func (*MessageEnd) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{13}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *MessageEnd) GetMessageId() *CanonicalId {
@@ -2415,7 +3041,7 @@ type FileDiff struct {
 
 func (x *FileDiff) Reset() {
 	*x = FileDiff{}
-	mi := &file_palyra_v1_common_proto_msgTypes[14]
+	mi := &file_palyra_v1_common_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2427,7 +3053,7 @@ func (x *FileDiff) String() string {
 func (*FileDiff) ProtoMessage() {}
 
 func (x *FileDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[14]
+	mi := &file_palyra_v1_common_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2440,7 +3066,7 @@ func (x *FileDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileDiff.ProtoReflect.Descriptor instead.
 func (*FileDiff) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{14}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FileDiff) GetPath() string {
@@ -2496,14 +3122,16 @@ type ToolProposal struct {
 	// The changes that it would make.
 	Diffs []*FileDiff `protobuf:"bytes,7,rep,name=diffs,proto3" json:"diffs,omitempty"`
 	// The shell command in full, if it is one.
-	Command       string `protobuf:"bytes,8,opt,name=command,proto3" json:"command,omitempty"`
+	Command string `protobuf:"bytes,8,opt,name=command,proto3" json:"command,omitempty"`
+	// Set if Palyra makes the call, and not the model: "check" for a run's goal, or "set-up" for a new copy.
+	Purpose       string `protobuf:"bytes,9,opt,name=purpose,proto3" json:"purpose,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ToolProposal) Reset() {
 	*x = ToolProposal{}
-	mi := &file_palyra_v1_common_proto_msgTypes[15]
+	mi := &file_palyra_v1_common_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2515,7 +3143,7 @@ func (x *ToolProposal) String() string {
 func (*ToolProposal) ProtoMessage() {}
 
 func (x *ToolProposal) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[15]
+	mi := &file_palyra_v1_common_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2528,7 +3156,7 @@ func (x *ToolProposal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolProposal.ProtoReflect.Descriptor instead.
 func (*ToolProposal) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{15}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ToolProposal) GetCallId() *CanonicalId {
@@ -2587,6 +3215,13 @@ func (x *ToolProposal) GetCommand() string {
 	return ""
 }
 
+func (x *ToolProposal) GetPurpose() string {
+	if x != nil {
+		return x.Purpose
+	}
+	return ""
+}
+
 // Asks a person about a call.
 type ToolApprovalRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2601,14 +3236,16 @@ type ToolApprovalRequest struct {
 	// Why, for people.
 	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The rules that a lasting grant would save. With none, it can be allowed only once.
-	GrantRules    []string `protobuf:"bytes,6,rep,name=grant_rules,json=grantRules,proto3" json:"grant_rules,omitempty"`
+	GrantRules []string `protobuf:"bytes,6,rep,name=grant_rules,json=grantRules,proto3" json:"grant_rules,omitempty"`
+	// Set if the call is itself a question or a plan of the model's. Allowing then answers or accepts it.
+	Question      *Question `protobuf:"bytes,7,opt,name=question,proto3" json:"question,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ToolApprovalRequest) Reset() {
 	*x = ToolApprovalRequest{}
-	mi := &file_palyra_v1_common_proto_msgTypes[16]
+	mi := &file_palyra_v1_common_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2620,7 +3257,7 @@ func (x *ToolApprovalRequest) String() string {
 func (*ToolApprovalRequest) ProtoMessage() {}
 
 func (x *ToolApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[16]
+	mi := &file_palyra_v1_common_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2633,7 +3270,7 @@ func (x *ToolApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolApprovalRequest.ProtoReflect.Descriptor instead.
 func (*ToolApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{16}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ToolApprovalRequest) GetApprovalId() *CanonicalId {
@@ -2678,6 +3315,77 @@ func (x *ToolApprovalRequest) GetGrantRules() []string {
 	return nil
 }
 
+func (x *ToolApprovalRequest) GetQuestion() *Question {
+	if x != nil {
+		return x.Question
+	}
+	return nil
+}
+
+// What the model asks a person.
+type Question struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The question or the plan, in Markdown.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// Answers that it offers. Any other is taken too.
+	Choices []string `protobuf:"bytes,2,rep,name=choices,proto3" json:"choices,omitempty"`
+	// It is a plan. Accepting it takes the run and its session out of plan mode.
+	Plan          bool `protobuf:"varint,3,opt,name=plan,proto3" json:"plan,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Question) Reset() {
+	*x = Question{}
+	mi := &file_palyra_v1_common_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Question) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Question) ProtoMessage() {}
+
+func (x *Question) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_common_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Question.ProtoReflect.Descriptor instead.
+func (*Question) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Question) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Question) GetChoices() []string {
+	if x != nil {
+		return x.Choices
+	}
+	return nil
+}
+
+func (x *Question) GetPlan() bool {
+	if x != nil {
+		return x.Plan
+	}
+	return false
+}
+
 // Answers a ToolApprovalRequest. The first answer wins.
 type ToolApprovalResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2690,14 +3398,16 @@ type ToolApprovalResponse struct {
 	// How long, for GRANT_SCOPE_TIMED.
 	Duration *durationpb.Duration `protobuf:"bytes,4,opt,name=duration,proto3" json:"duration,omitempty"`
 	// Why. The model reads the reason for a denial.
-	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// With allow, for a Question: the answer, a choice's number from 1, or the plan as the person has rewritten it.
+	Answer        string `protobuf:"bytes,6,opt,name=answer,proto3" json:"answer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ToolApprovalResponse) Reset() {
 	*x = ToolApprovalResponse{}
-	mi := &file_palyra_v1_common_proto_msgTypes[17]
+	mi := &file_palyra_v1_common_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2709,7 +3419,7 @@ func (x *ToolApprovalResponse) String() string {
 func (*ToolApprovalResponse) ProtoMessage() {}
 
 func (x *ToolApprovalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[17]
+	mi := &file_palyra_v1_common_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2722,7 +3432,7 @@ func (x *ToolApprovalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolApprovalResponse.ProtoReflect.Descriptor instead.
 func (*ToolApprovalResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{17}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ToolApprovalResponse) GetApprovalId() *CanonicalId {
@@ -2760,6 +3470,13 @@ func (x *ToolApprovalResponse) GetReason() string {
 	return ""
 }
 
+func (x *ToolApprovalResponse) GetAnswer() string {
+	if x != nil {
+		return x.Answer
+	}
+	return ""
+}
+
 // The verdict on a call.
 type ToolDecision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2774,14 +3491,16 @@ type ToolDecision struct {
 	// The approval that this settles, if a person was asked.
 	ApprovalId *CanonicalId `protobuf:"bytes,5,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	// The principal who answered.
-	DecidedBy     string `protobuf:"bytes,6,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
+	DecidedBy string `protobuf:"bytes,6,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
+	// What the person answered to a Question.
+	Answer        string `protobuf:"bytes,7,opt,name=answer,proto3" json:"answer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ToolDecision) Reset() {
 	*x = ToolDecision{}
-	mi := &file_palyra_v1_common_proto_msgTypes[18]
+	mi := &file_palyra_v1_common_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2793,7 +3512,7 @@ func (x *ToolDecision) String() string {
 func (*ToolDecision) ProtoMessage() {}
 
 func (x *ToolDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[18]
+	mi := &file_palyra_v1_common_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2806,7 +3525,7 @@ func (x *ToolDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolDecision.ProtoReflect.Descriptor instead.
 func (*ToolDecision) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{18}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ToolDecision) GetCallId() *CanonicalId {
@@ -2851,6 +3570,13 @@ func (x *ToolDecision) GetDecidedBy() string {
 	return ""
 }
 
+func (x *ToolDecision) GetAnswer() string {
+	if x != nil {
+		return x.Answer
+	}
+	return ""
+}
+
 // Marks that a call began. It is on disk before the call has any effect.
 type ToolStart struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2864,7 +3590,7 @@ type ToolStart struct {
 
 func (x *ToolStart) Reset() {
 	*x = ToolStart{}
-	mi := &file_palyra_v1_common_proto_msgTypes[19]
+	mi := &file_palyra_v1_common_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2876,7 +3602,7 @@ func (x *ToolStart) String() string {
 func (*ToolStart) ProtoMessage() {}
 
 func (x *ToolStart) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[19]
+	mi := &file_palyra_v1_common_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2889,7 +3615,7 @@ func (x *ToolStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolStart.ProtoReflect.Descriptor instead.
 func (*ToolStart) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{19}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ToolStart) GetCallId() *CanonicalId {
@@ -2919,7 +3645,7 @@ type ToolOutput struct {
 
 func (x *ToolOutput) Reset() {
 	*x = ToolOutput{}
-	mi := &file_palyra_v1_common_proto_msgTypes[20]
+	mi := &file_palyra_v1_common_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2931,7 +3657,7 @@ func (x *ToolOutput) String() string {
 func (*ToolOutput) ProtoMessage() {}
 
 func (x *ToolOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[20]
+	mi := &file_palyra_v1_common_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2944,7 +3670,7 @@ func (x *ToolOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolOutput.ProtoReflect.Descriptor instead.
 func (*ToolOutput) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{20}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ToolOutput) GetCallId() *CanonicalId {
@@ -2985,14 +3711,16 @@ type ToolResult struct {
 	// A URL for the user to open.
 	Link string `protobuf:"bytes,10,opt,name=link,proto3" json:"link,omitempty"`
 	// The text came from a web page or an outside server.
-	Untrusted     bool `protobuf:"varint,11,opt,name=untrusted,proto3" json:"untrusted,omitempty"`
+	Untrusted bool `protobuf:"varint,11,opt,name=untrusted,proto3" json:"untrusted,omitempty"`
+	// It answers no call that the model waits on, so it is no part of the model's conversation.
+	Aside         bool `protobuf:"varint,12,opt,name=aside,proto3" json:"aside,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ToolResult) Reset() {
 	*x = ToolResult{}
-	mi := &file_palyra_v1_common_proto_msgTypes[21]
+	mi := &file_palyra_v1_common_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3004,7 +3732,7 @@ func (x *ToolResult) String() string {
 func (*ToolResult) ProtoMessage() {}
 
 func (x *ToolResult) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[21]
+	mi := &file_palyra_v1_common_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3017,7 +3745,7 @@ func (x *ToolResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolResult.ProtoReflect.Descriptor instead.
 func (*ToolResult) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{21}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ToolResult) GetCallId() *CanonicalId {
@@ -3097,6 +3825,13 @@ func (x *ToolResult) GetUntrusted() bool {
 	return false
 }
 
+func (x *ToolResult) GetAside() bool {
+	if x != nil {
+		return x.Aside
+	}
+	return false
+}
+
 // What one model call used.
 type UsageReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3120,7 +3855,7 @@ type UsageReport struct {
 
 func (x *UsageReport) Reset() {
 	*x = UsageReport{}
-	mi := &file_palyra_v1_common_proto_msgTypes[22]
+	mi := &file_palyra_v1_common_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3132,7 +3867,7 @@ func (x *UsageReport) String() string {
 func (*UsageReport) ProtoMessage() {}
 
 func (x *UsageReport) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[22]
+	mi := &file_palyra_v1_common_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3145,7 +3880,7 @@ func (x *UsageReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageReport.ProtoReflect.Descriptor instead.
 func (*UsageReport) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{22}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *UsageReport) GetModel() string {
@@ -3210,7 +3945,7 @@ type LogMessage struct {
 
 func (x *LogMessage) Reset() {
 	*x = LogMessage{}
-	mi := &file_palyra_v1_common_proto_msgTypes[23]
+	mi := &file_palyra_v1_common_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3222,7 +3957,7 @@ func (x *LogMessage) String() string {
 func (*LogMessage) ProtoMessage() {}
 
 func (x *LogMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[23]
+	mi := &file_palyra_v1_common_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3235,7 +3970,7 @@ func (x *LogMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogMessage.ProtoReflect.Descriptor instead.
 func (*LogMessage) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{23}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *LogMessage) GetLevel() LogLevel {
@@ -3263,7 +3998,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_palyra_v1_common_proto_msgTypes[24]
+	mi := &file_palyra_v1_common_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3275,7 +4010,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[24]
+	mi := &file_palyra_v1_common_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3288,7 +4023,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{24}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Plan) GetItems() []*PlanItem {
@@ -3311,7 +4046,7 @@ type PlanItem struct {
 
 func (x *PlanItem) Reset() {
 	*x = PlanItem{}
-	mi := &file_palyra_v1_common_proto_msgTypes[25]
+	mi := &file_palyra_v1_common_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3323,7 +4058,7 @@ func (x *PlanItem) String() string {
 func (*PlanItem) ProtoMessage() {}
 
 func (x *PlanItem) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[25]
+	mi := &file_palyra_v1_common_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3336,7 +4071,7 @@ func (x *PlanItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanItem.ProtoReflect.Descriptor instead.
 func (*PlanItem) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{25}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PlanItem) GetText() string {
@@ -3380,7 +4115,7 @@ type Compaction struct {
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_palyra_v1_common_proto_msgTypes[26]
+	mi := &file_palyra_v1_common_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3392,7 +4127,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[26]
+	mi := &file_palyra_v1_common_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3405,7 +4140,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{26}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Compaction) GetSummary() string {
@@ -3482,7 +4217,7 @@ type CompactionUndo struct {
 
 func (x *CompactionUndo) Reset() {
 	*x = CompactionUndo{}
-	mi := &file_palyra_v1_common_proto_msgTypes[27]
+	mi := &file_palyra_v1_common_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3494,7 +4229,7 @@ func (x *CompactionUndo) String() string {
 func (*CompactionUndo) ProtoMessage() {}
 
 func (x *CompactionUndo) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[27]
+	mi := &file_palyra_v1_common_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3507,7 +4242,7 @@ func (x *CompactionUndo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactionUndo.ProtoReflect.Descriptor instead.
 func (*CompactionUndo) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{27}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CompactionUndo) GetCursor() uint64 {
@@ -3528,7 +4263,7 @@ type Rewind struct {
 
 func (x *Rewind) Reset() {
 	*x = Rewind{}
-	mi := &file_palyra_v1_common_proto_msgTypes[28]
+	mi := &file_palyra_v1_common_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3540,7 +4275,7 @@ func (x *Rewind) String() string {
 func (*Rewind) ProtoMessage() {}
 
 func (x *Rewind) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[28]
+	mi := &file_palyra_v1_common_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3553,7 +4288,7 @@ func (x *Rewind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rewind.ProtoReflect.Descriptor instead.
 func (*Rewind) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{28}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Rewind) GetCursor() uint64 {
@@ -3578,7 +4313,7 @@ type Exclusion struct {
 
 func (x *Exclusion) Reset() {
 	*x = Exclusion{}
-	mi := &file_palyra_v1_common_proto_msgTypes[29]
+	mi := &file_palyra_v1_common_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3590,7 +4325,7 @@ func (x *Exclusion) String() string {
 func (*Exclusion) ProtoMessage() {}
 
 func (x *Exclusion) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[29]
+	mi := &file_palyra_v1_common_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3603,7 +4338,7 @@ func (x *Exclusion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exclusion.ProtoReflect.Descriptor instead.
 func (*Exclusion) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{29}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Exclusion) GetCursor() uint64 {
@@ -3627,6 +4362,116 @@ func (x *Exclusion) GetReason() string {
 	return ""
 }
 
+// A note from the daemon to the model, such as the date or the end of a job. It goes with the prompt or the result before it.
+type Briefing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What it is about. It is not repeated while the model sees the same text on this topic. Empty for news.
+	Topic string `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	// The note.
+	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Briefing) Reset() {
+	*x = Briefing{}
+	mi := &file_palyra_v1_common_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Briefing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Briefing) ProtoMessage() {}
+
+func (x *Briefing) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_common_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Briefing.ProtoReflect.Descriptor instead.
+func (*Briefing) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *Briefing) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *Briefing) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// Clears old tool output from the model's view. The journal keeps it, and the model can read it again.
+type Blanking struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The events of the results.
+	Cursors []uint64 `protobuf:"varint,1,rep,packed,name=cursors,proto3" json:"cursors,omitempty"`
+	// An estimate of the room that this makes.
+	FreedTokens   int64 `protobuf:"varint,2,opt,name=freed_tokens,json=freedTokens,proto3" json:"freed_tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Blanking) Reset() {
+	*x = Blanking{}
+	mi := &file_palyra_v1_common_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Blanking) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Blanking) ProtoMessage() {}
+
+func (x *Blanking) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_common_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Blanking.ProtoReflect.Descriptor instead.
+func (*Blanking) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *Blanking) GetCursors() []uint64 {
+	if x != nil {
+		return x.Cursors
+	}
+	return nil
+}
+
+func (x *Blanking) GetFreedTokens() int64 {
+	if x != nil {
+		return x.FreedTokens
+	}
+	return 0
+}
+
 // One entry of a session's hash-chained journal.
 type JournalEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3639,14 +4484,16 @@ type JournalEvent struct {
 	// With prompt: what the daemon added for the model, such as recalled memories.
 	Context string `protobuf:"bytes,4,opt,name=context,proto3" json:"context,omitempty"`
 	// How many cursors were passed over before this event, after a crash.
-	Skipped       uint64 `protobuf:"varint,5,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	Skipped uint64 `protobuf:"varint,5,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	// With tool_result: the version of each file that the model now knows, by a hash of its path.
+	SeenFiles     map[uint64]uint64 `protobuf:"bytes,15,rep,name=seen_files,json=seenFiles,proto3" json:"seen_files,omitempty" protobuf_key:"fixed64,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JournalEvent) Reset() {
 	*x = JournalEvent{}
-	mi := &file_palyra_v1_common_proto_msgTypes[30]
+	mi := &file_palyra_v1_common_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3658,7 +4505,7 @@ func (x *JournalEvent) String() string {
 func (*JournalEvent) ProtoMessage() {}
 
 func (x *JournalEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[30]
+	mi := &file_palyra_v1_common_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3671,7 +4518,7 @@ func (x *JournalEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalEvent.ProtoReflect.Descriptor instead.
 func (*JournalEvent) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{30}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *JournalEvent) GetEvent() *RunStreamEvent {
@@ -3709,6 +4556,13 @@ func (x *JournalEvent) GetSkipped() uint64 {
 	return 0
 }
 
+func (x *JournalEvent) GetSeenFiles() map[uint64]uint64 {
+	if x != nil {
+		return x.SeenFiles
+	}
+	return nil
+}
+
 // A message of the model, as it is sent back to it.
 type ModelMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3722,7 +4576,7 @@ type ModelMessage struct {
 
 func (x *ModelMessage) Reset() {
 	*x = ModelMessage{}
-	mi := &file_palyra_v1_common_proto_msgTypes[31]
+	mi := &file_palyra_v1_common_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3734,7 +4588,7 @@ func (x *ModelMessage) String() string {
 func (*ModelMessage) ProtoMessage() {}
 
 func (x *ModelMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[31]
+	mi := &file_palyra_v1_common_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3747,7 +4601,7 @@ func (x *ModelMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelMessage.ProtoReflect.Descriptor instead.
 func (*ModelMessage) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{31}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ModelMessage) GetParts() []*ModelPart {
@@ -3783,7 +4637,7 @@ type ModelPart struct {
 
 func (x *ModelPart) Reset() {
 	*x = ModelPart{}
-	mi := &file_palyra_v1_common_proto_msgTypes[32]
+	mi := &file_palyra_v1_common_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3795,7 +4649,7 @@ func (x *ModelPart) String() string {
 func (*ModelPart) ProtoMessage() {}
 
 func (x *ModelPart) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[32]
+	mi := &file_palyra_v1_common_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3808,7 +4662,7 @@ func (x *ModelPart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelPart.ProtoReflect.Descriptor instead.
 func (*ModelPart) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{32}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ModelPart) GetPart() isModelPart_Part {
@@ -3896,7 +4750,7 @@ type ModelCall struct {
 
 func (x *ModelCall) Reset() {
 	*x = ModelCall{}
-	mi := &file_palyra_v1_common_proto_msgTypes[33]
+	mi := &file_palyra_v1_common_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3908,7 +4762,7 @@ func (x *ModelCall) String() string {
 func (*ModelCall) ProtoMessage() {}
 
 func (x *ModelCall) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[33]
+	mi := &file_palyra_v1_common_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3921,7 +4775,7 @@ func (x *ModelCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelCall.ProtoReflect.Descriptor instead.
 func (*ModelCall) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{33}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ModelCall) GetId() *CanonicalId {
@@ -3991,14 +4845,42 @@ type StoredRun struct {
 	// That run's session, which owns its grants and its changes to files.
 	RootSessionId *CanonicalId `protobuf:"bytes,14,opt,name=root_session_id,json=rootSessionId,proto3" json:"root_session_id,omitempty"`
 	// The last event before it left the queue.
-	TurnCursor    uint64 `protobuf:"varint,15,opt,name=turn_cursor,json=turnCursor,proto3" json:"turn_cursor,omitempty"`
+	TurnCursor uint64 `protobuf:"varint,15,opt,name=turn_cursor,json=turnCursor,proto3" json:"turn_cursor,omitempty"`
+	// What its calls to hosted models of unknown price would have cost at a usual one.
+	GuessedUsd float64 `protobuf:"fixed64,16,opt,name=guessed_usd,json=guessedUsd,proto3" json:"guessed_usd,omitempty"`
+	// What it had spent when a person last let it go on.
+	ConfirmedUsd float64 `protobuf:"fixed64,17,opt,name=confirmed_usd,json=confirmedUsd,proto3" json:"confirmed_usd,omitempty"`
+	// The question whether to go on spending, until its answer has been acted on.
+	SpendingApprovalId *CanonicalId `protobuf:"bytes,18,opt,name=spending_approval_id,json=spendingApprovalId,proto3" json:"spending_approval_id,omitempty"`
+	// Whoever started it had RIGHT_APPROVE.
+	MayApprove bool `protobuf:"varint,30,opt,name=may_approve,json=mayApprove,proto3" json:"may_approve,omitempty"`
+	// How often the model has been asked again for an answer that fits the output schema.
+	SchemaRetries int32 `protobuf:"varint,31,opt,name=schema_retries,json=schemaRetries,proto3" json:"schema_retries,omitempty"`
+	// For a sub-task: the session under which its changes to files are kept, if that is not root_session_id.
+	LedgerSessionId *CanonicalId `protobuf:"bytes,40,opt,name=ledger_session_id,json=ledgerSessionId,proto3" json:"ledger_session_id,omitempty"`
+	// For a sub-task: more lists of tools. It may use only what tools and each of these have.
+	ToolLimits []*ToolList `protobuf:"bytes,41,rep,name=tool_limits,json=toolLimits,proto3" json:"tool_limits,omitempty"`
+	// The background sub-tasks whose ends it has not been told of.
+	AwaitedIds []*CanonicalId `protobuf:"bytes,42,rep,name=awaited_ids,json=awaitedIds,proto3" json:"awaited_ids,omitempty"`
+	// For a sub-task: its parent goes on meanwhile.
+	Detached bool `protobuf:"varint,43,opt,name=detached,proto3" json:"detached,omitempty"`
+	// The call of Palyra's own that is under way.
+	OwnCallId *CanonicalId `protobuf:"bytes,44,opt,name=own_call_id,json=ownCallId,proto3" json:"own_call_id,omitempty"`
+	// What that call is for, as in ToolProposal.
+	OwnCallPurpose string `protobuf:"bytes,45,opt,name=own_call_purpose,json=ownCallPurpose,proto3" json:"own_call_purpose,omitempty"`
+	// For a sub-task in a copy: how often it has been handed a conflict.
+	MergeRounds int32 `protobuf:"varint,46,opt,name=merge_rounds,json=mergeRounds,proto3" json:"merge_rounds,omitempty"`
+	// For a sub-task in a copy: what became of its work, for its parent.
+	MergeNote string `protobuf:"bytes,47,opt,name=merge_note,json=mergeNote,proto3" json:"merge_note,omitempty"`
+	// It sees nothing of a repository that its workspace is only a part of, as whoever started it may not.
+	Enclosed      bool `protobuf:"varint,48,opt,name=enclosed,proto3" json:"enclosed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StoredRun) Reset() {
 	*x = StoredRun{}
-	mi := &file_palyra_v1_common_proto_msgTypes[34]
+	mi := &file_palyra_v1_common_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4010,7 +4892,7 @@ func (x *StoredRun) String() string {
 func (*StoredRun) ProtoMessage() {}
 
 func (x *StoredRun) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_common_proto_msgTypes[34]
+	mi := &file_palyra_v1_common_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4023,7 +4905,7 @@ func (x *StoredRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredRun.ProtoReflect.Descriptor instead.
 func (*StoredRun) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_common_proto_rawDescGZIP(), []int{34}
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *StoredRun) GetRequest() *RunRequest {
@@ -4131,6 +5013,150 @@ func (x *StoredRun) GetTurnCursor() uint64 {
 	return 0
 }
 
+func (x *StoredRun) GetGuessedUsd() float64 {
+	if x != nil {
+		return x.GuessedUsd
+	}
+	return 0
+}
+
+func (x *StoredRun) GetConfirmedUsd() float64 {
+	if x != nil {
+		return x.ConfirmedUsd
+	}
+	return 0
+}
+
+func (x *StoredRun) GetSpendingApprovalId() *CanonicalId {
+	if x != nil {
+		return x.SpendingApprovalId
+	}
+	return nil
+}
+
+func (x *StoredRun) GetMayApprove() bool {
+	if x != nil {
+		return x.MayApprove
+	}
+	return false
+}
+
+func (x *StoredRun) GetSchemaRetries() int32 {
+	if x != nil {
+		return x.SchemaRetries
+	}
+	return 0
+}
+
+func (x *StoredRun) GetLedgerSessionId() *CanonicalId {
+	if x != nil {
+		return x.LedgerSessionId
+	}
+	return nil
+}
+
+func (x *StoredRun) GetToolLimits() []*ToolList {
+	if x != nil {
+		return x.ToolLimits
+	}
+	return nil
+}
+
+func (x *StoredRun) GetAwaitedIds() []*CanonicalId {
+	if x != nil {
+		return x.AwaitedIds
+	}
+	return nil
+}
+
+func (x *StoredRun) GetDetached() bool {
+	if x != nil {
+		return x.Detached
+	}
+	return false
+}
+
+func (x *StoredRun) GetOwnCallId() *CanonicalId {
+	if x != nil {
+		return x.OwnCallId
+	}
+	return nil
+}
+
+func (x *StoredRun) GetOwnCallPurpose() string {
+	if x != nil {
+		return x.OwnCallPurpose
+	}
+	return ""
+}
+
+func (x *StoredRun) GetMergeRounds() int32 {
+	if x != nil {
+		return x.MergeRounds
+	}
+	return 0
+}
+
+func (x *StoredRun) GetMergeNote() string {
+	if x != nil {
+		return x.MergeNote
+	}
+	return ""
+}
+
+func (x *StoredRun) GetEnclosed() bool {
+	if x != nil {
+		return x.Enclosed
+	}
+	return false
+}
+
+// Patterns that match the names of tools. No RPC carries it.
+type ToolList struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The patterns.
+	Patterns      []string `protobuf:"bytes,1,rep,name=patterns,proto3" json:"patterns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ToolList) Reset() {
+	*x = ToolList{}
+	mi := &file_palyra_v1_common_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ToolList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ToolList) ProtoMessage() {}
+
+func (x *ToolList) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_common_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ToolList.ProtoReflect.Descriptor instead.
+func (*ToolList) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_common_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *ToolList) GetPatterns() []string {
+	if x != nil {
+		return x.Patterns
+	}
+	return nil
+}
+
 var file_palyra_v1_common_proto_extTypes = []protoimpl.ExtensionInfo{
 	{
 		ExtendedType:  (*descriptorpb.MethodOptions)(nil),
@@ -4156,11 +5182,12 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\n" +
 	"\x16palyra/v1/common.proto\x12\tpalyra.v1\x1a google/protobuf/descriptor.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"!\n" +
 	"\vCanonicalId\x12\x12\n" +
-	"\x04ulid\x18\x01 \x01(\tR\x04ulid\"\x89\x01\n" +
+	"\x04ulid\x18\x01 \x01(\tR\x04ulid\"\xa7\x01\n" +
 	"\x0fMessageEnvelope\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x127\n" +
 	"\vattachments\x18\x02 \x03(\v2\x15.palyra.v1.AttachmentR\vattachments\x12)\n" +
-	"\x06origin\x18\x03 \x01(\v2\x11.palyra.v1.OriginR\x06origin\"r\n" +
+	"\x06origin\x18\x03 \x01(\v2\x11.palyra.v1.OriginR\x06origin\x12\x1c\n" +
+	"\tuntrusted\x18( \x01(\bR\tuntrusted\"r\n" +
 	"\x06Origin\x12,\n" +
 	"\achannel\x18\x01 \x01(\x0e2\x12.palyra.v1.ChannelR\achannel\x12\x1c\n" +
 	"\tprincipal\x18\x02 \x01(\tR\tprincipal\x12\x1c\n" +
@@ -4191,7 +5218,7 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\routput_tokens\x18\x04 \x01(\x03R\foutputTokens\x12'\n" +
 	"\x0fthinking_tokens\x18\x05 \x01(\x03R\x0ethinkingTokens\x12\x1e\n" +
 	"\bcost_usd\x18\x06 \x01(\x01H\x00R\acostUsd\x88\x01\x01B\v\n" +
-	"\t_cost_usd\"\xf8\x04\n" +
+	"\t_cost_usd\"\x81\a\n" +
 	"\n" +
 	"RunRequest\x12\x16\n" +
 	"\x06prompt\x18\x01 \x01(\tR\x06prompt\x124\n" +
@@ -4214,7 +5241,20 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"background\x12-\n" +
 	"\x06run_id\x18\r \x01(\v2\x16.palyra.v1.CanonicalIdR\x05runId\x120\n" +
 	"\x06caller\x18\x0e \x01(\v2\x18.palyra.v1.CallerContextR\x06caller\x12)\n" +
-	"\x06budget\x18\x0f \x01(\v2\x11.palyra.v1.BudgetR\x06budget\"\xfa\a\n" +
+	"\x06budget\x18\x0f \x01(\v2\x11.palyra.v1.BudgetR\x06budget\x12#\n" +
+	"\radded_folders\x18\x10 \x03(\tR\faddedFolders\x12#\n" +
+	"\routput_schema\x18\x11 \x01(\tR\foutputSchema\x12\x1a\n" +
+	"\battended\x18\x12 \x01(\bR\battended\x12\x18\n" +
+	"\acommand\x18\x13 \x01(\bR\acommand\x12\x1e\n" +
+	"\n" +
+	"unattended\x18\x14 \x01(\bR\n" +
+	"unattended\x12\x16\n" +
+	"\x06notify\x18( \x01(\tR\x06notify\x12\x1a\n" +
+	"\bworktree\x18\x1e \x01(\bR\bworktree\x12\x14\n" +
+	"\x05until\x18\x1f \x01(\tR\x05until\x12\x1d\n" +
+	"\n" +
+	"max_rounds\x18  \x01(\x05R\tmaxRounds\"\x86\n" +
+	"\n" +
 	"\x03Run\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x125\n" +
 	"\n" +
@@ -4246,13 +5286,64 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"createTime\x129\n" +
 	"\n" +
 	"start_time\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
-	"\bend_time\x18\x18 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"\xd7\x01\n" +
+	"\bend_time\x18\x18 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x121\n" +
+	"\btoken_id\x18\x19 \x01(\v2\x16.palyra.v1.CanonicalIdR\atokenId\x12.\n" +
+	"\brefusals\x18\x1a \x03(\v2\x12.palyra.v1.RefusalR\brefusals\x12\x16\n" +
+	"\x06notify\x18( \x01(\tR\x06notify\x125\n" +
+	"\n" +
+	"routine_id\x18) \x01(\v2\x16.palyra.v1.CanonicalIdR\troutineId\x12#\n" +
+	"\x04goal\x18\x1e \x01(\v2\x0f.palyra.v1.GoalR\x04goal\x12\x12\n" +
+	"\x04role\x18\x1f \x01(\tR\x04role\x12\x1f\n" +
+	"\vin_worktree\x18  \x01(\bR\n" +
+	"inWorktree\"\xdf\x01\n" +
+	"\x04Goal\x12\x18\n" +
+	"\acommand\x18\x01 \x01(\tR\acommand\x12\x10\n" +
+	"\x03met\x18\x02 \x01(\bR\x03met\x12\x16\n" +
+	"\x06rounds\x18\x03 \x01(\x05R\x06rounds\x12\x1d\n" +
+	"\n" +
+	"max_rounds\x18\x04 \x01(\x05R\tmaxRounds\x12 \n" +
+	"\texit_code\x18\x05 \x01(\x05H\x00R\bexitCode\x88\x01\x01\x12\x16\n" +
+	"\x06output\x18\x06 \x01(\tR\x06output\x12,\n" +
+	"\x12changed_test_files\x18\a \x03(\tR\x10changedTestFilesB\f\n" +
+	"\n" +
+	"_exit_code\"\xa9\x03\n" +
+	"\aSubtask\x12-\n" +
+	"\x06run_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x05runId\x123\n" +
+	"\tparent_id\x18\x02 \x01(\v2\x16.palyra.v1.CanonicalIdR\bparentId\x125\n" +
+	"\n" +
+	"session_id\x18\x03 \x01(\v2\x16.palyra.v1.CanonicalIdR\tsessionId\x12\x14\n" +
+	"\x05title\x18\x04 \x01(\tR\x05title\x12\x12\n" +
+	"\x04role\x18\x05 \x01(\tR\x04role\x12\x14\n" +
+	"\x05model\x18\x06 \x01(\tR\x05model\x12)\n" +
+	"\x05state\x18\a \x01(\x0e2\x13.palyra.v1.RunStateR\x05state\x12\x18\n" +
+	"\amessage\x18\b \x01(\tR\amessage\x12\x1a\n" +
+	"\bactivity\x18\t \x01(\tR\bactivity\x12&\n" +
+	"\x05usage\x18\n" +
+	" \x01(\v2\x10.palyra.v1.UsageR\x05usage\x12\x1e\n" +
+	"\n" +
+	"background\x18\v \x01(\bR\n" +
+	"background\x12\x1a\n" +
+	"\bworktree\x18\f \x01(\bR\bworktree\"\x83\x01\n" +
+	"\bWorktree\x12&\n" +
+	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12\x16\n" +
+	"\x06origin\x18\x02 \x01(\tR\x06origin\x12\x16\n" +
+	"\x06branch\x18\x03 \x01(\tR\x06branch\x12\x1f\n" +
+	"\vbase_commit\x18\x04 \x01(\tR\n" +
+	"baseCommit\"\x9e\x01\n" +
+	"\aRefusal\x12\x12\n" +
+	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x127\n" +
+	"\vapproval_id\x18\x04 \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
+	"approvalId\x12\x18\n" +
+	"\acommand\x18\x05 \x01(\tR\acommand\"\xd7\x01\n" +
 	"\x10RunStreamRequest\x12-\n" +
 	"\x05start\x18\x01 \x01(\v2\x15.palyra.v1.RunRequestH\x00R\x05start\x122\n" +
 	"\x05steer\x18\x02 \x01(\v2\x1a.palyra.v1.MessageEnvelopeH\x00R\x05steer\x12=\n" +
 	"\bapproval\x18\x03 \x01(\v2\x1f.palyra.v1.ToolApprovalResponseH\x00R\bapproval\x12\x16\n" +
 	"\x05abort\x18\x04 \x01(\bH\x00R\x05abortB\t\n" +
-	"\arequest\"\xcd\t\n" +
+	"\arequest\"\xe3\n" +
+	"\n" +
 	"\x0eRunStreamEvent\x125\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\tsessionId\x12-\n" +
@@ -4284,7 +5375,10 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"compaction\x12D\n" +
 	"\x0fcompaction_undo\x18\x15 \x01(\v2\x19.palyra.v1.CompactionUndoH\x00R\x0ecompactionUndo\x12+\n" +
 	"\x06rewind\x18\x16 \x01(\v2\x11.palyra.v1.RewindH\x00R\x06rewind\x124\n" +
-	"\texclusion\x18\x17 \x01(\v2\x14.palyra.v1.ExclusionH\x00R\texclusionB\a\n" +
+	"\texclusion\x18\x17 \x01(\v2\x14.palyra.v1.ExclusionH\x00R\texclusion\x121\n" +
+	"\bbriefing\x18\x18 \x01(\v2\x13.palyra.v1.BriefingH\x00R\bbriefing\x121\n" +
+	"\bblanking\x18\x19 \x01(\v2\x13.palyra.v1.BlankingH\x00R\bblanking\x12.\n" +
+	"\asubtask\x18\x1e \x01(\v2\x12.palyra.v1.SubtaskH\x00R\asubtaskB\a\n" +
 	"\x05event\"p\n" +
 	"\tTextPiece\x125\n" +
 	"\n" +
@@ -4307,7 +5401,7 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\aunified\x18\x02 \x01(\tR\aunified\x12\x14\n" +
 	"\x05added\x18\x03 \x01(\x05R\x05added\x12\x18\n" +
 	"\aremoved\x18\x04 \x01(\x05R\aremoved\x12\x18\n" +
-	"\acreated\x18\x05 \x01(\bR\acreated\"\x9c\x02\n" +
+	"\acreated\x18\x05 \x01(\bR\acreated\"\xb6\x02\n" +
 	"\fToolProposal\x12/\n" +
 	"\acall_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x06callId\x12\x12\n" +
 	"\x04tool\x18\x02 \x01(\tR\x04tool\x12-\n" +
@@ -4316,7 +5410,8 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\x04kind\x18\x05 \x01(\x0e2\x13.palyra.v1.ToolKindR\x04kind\x12\x14\n" +
 	"\x05paths\x18\x06 \x03(\tR\x05paths\x12)\n" +
 	"\x05diffs\x18\a \x03(\v2\x13.palyra.v1.FileDiffR\x05diffs\x12\x18\n" +
-	"\acommand\x18\b \x01(\tR\acommand\"\xf5\x01\n" +
+	"\acommand\x18\b \x01(\tR\acommand\x12\x18\n" +
+	"\apurpose\x18\t \x01(\tR\apurpose\"\xa6\x02\n" +
 	"\x13ToolApprovalRequest\x127\n" +
 	"\vapproval_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
 	"approvalId\x123\n" +
@@ -4325,14 +5420,20 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\x04rule\x18\x04 \x01(\tR\x04rule\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x1f\n" +
 	"\vgrant_rules\x18\x06 \x03(\tR\n" +
-	"grantRules\"\xe1\x01\n" +
+	"grantRules\x12/\n" +
+	"\bquestion\x18\a \x01(\v2\x13.palyra.v1.QuestionR\bquestion\"L\n" +
+	"\bQuestion\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x18\n" +
+	"\achoices\x18\x02 \x03(\tR\achoices\x12\x12\n" +
+	"\x04plan\x18\x03 \x01(\bR\x04plan\"\xf9\x01\n" +
 	"\x14ToolApprovalResponse\x127\n" +
 	"\vapproval_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
 	"approvalId\x12\x14\n" +
 	"\x05allow\x18\x02 \x01(\bR\x05allow\x12+\n" +
 	"\x05scope\x18\x03 \x01(\x0e2\x15.palyra.v1.GrantScopeR\x05scope\x125\n" +
 	"\bduration\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bduration\x12\x16\n" +
-	"\x06reason\x18\x05 \x01(\tR\x06reason\"\xdd\x01\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06answer\x18\x06 \x01(\tR\x06answer\"\xf5\x01\n" +
 	"\fToolDecision\x12/\n" +
 	"\acall_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x06callId\x12\x18\n" +
 	"\aallowed\x18\x02 \x01(\bR\aallowed\x12\x12\n" +
@@ -4341,7 +5442,8 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\vapproval_id\x18\x05 \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
 	"approvalId\x12\x1d\n" +
 	"\n" +
-	"decided_by\x18\x06 \x01(\tR\tdecidedBy\"\\\n" +
+	"decided_by\x18\x06 \x01(\tR\tdecidedBy\x12\x16\n" +
+	"\x06answer\x18\a \x01(\tR\x06answer\"\\\n" +
 	"\tToolStart\x12/\n" +
 	"\acall_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x06callId\x12\x1e\n" +
 	"\n" +
@@ -4350,7 +5452,7 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\n" +
 	"ToolOutput\x12/\n" +
 	"\acall_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x06callId\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\x8c\x03\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xa2\x03\n" +
 	"\n" +
 	"ToolResult\x12/\n" +
 	"\acall_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x06callId\x12\x12\n" +
@@ -4364,7 +5466,8 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\bartifact\x18\t \x01(\tR\bartifact\x12\x12\n" +
 	"\x04link\x18\n" +
 	" \x01(\tR\x04link\x12\x1c\n" +
-	"\tuntrusted\x18\v \x01(\bR\tuntrustedB\f\n" +
+	"\tuntrusted\x18\v \x01(\bR\tuntrusted\x12\x14\n" +
+	"\x05aside\x18\f \x01(\bR\x05asideB\f\n" +
 	"\n" +
 	"_exit_code\"\xb0\x02\n" +
 	"\vUsageReport\x12\x14\n" +
@@ -4403,13 +5506,24 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\x06cursor\x18\x01 \x01(\x04R\x06cursor\x12\x1f\n" +
 	"\vimages_only\x18\x02 \x01(\bR\n" +
 	"imagesOnly\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xbe\x01\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"4\n" +
+	"\bBriefing\x12\x14\n" +
+	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"G\n" +
+	"\bBlanking\x12\x18\n" +
+	"\acursors\x18\x01 \x03(\x04R\acursors\x12!\n" +
+	"\ffreed_tokens\x18\x02 \x01(\x03R\vfreedTokens\"\xc3\x02\n" +
 	"\fJournalEvent\x12/\n" +
 	"\x05event\x18\x01 \x01(\v2\x19.palyra.v1.RunStreamEventR\x05event\x121\n" +
 	"\amessage\x18\x02 \x01(\v2\x17.palyra.v1.ModelMessageR\amessage\x12\x16\n" +
 	"\x06sealed\x18\x03 \x01(\fR\x06sealed\x12\x18\n" +
 	"\acontext\x18\x04 \x01(\tR\acontext\x12\x18\n" +
-	"\askipped\x18\x05 \x01(\x04R\askipped\"N\n" +
+	"\askipped\x18\x05 \x01(\x04R\askipped\x12E\n" +
+	"\n" +
+	"seen_files\x18\x0f \x03(\v2&.palyra.v1.JournalEvent.SeenFilesEntryR\tseenFiles\x1a<\n" +
+	"\x0eSeenFilesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\"N\n" +
 	"\fModelMessage\x12*\n" +
 	"\x05parts\x18\x01 \x03(\v2\x14.palyra.v1.ModelPartR\x05parts\x12\x12\n" +
 	"\x04stop\x18\x02 \x01(\tR\x04stop\"\x8b\x01\n" +
@@ -4424,7 +5538,7 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\awire_id\x18\x02 \x01(\tR\x06wireId\x12\x12\n" +
 	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x14\n" +
 	"\x05input\x18\x04 \x01(\tR\x05input\x12\x1c\n" +
-	"\tmalformed\x18\x05 \x01(\tR\tmalformed\"\xf5\x04\n" +
+	"\tmalformed\x18\x05 \x01(\tR\tmalformed\"\xdc\t\n" +
 	"\tStoredRun\x12/\n" +
 	"\arequest\x18\x01 \x01(\v2\x15.palyra.v1.RunRequestR\arequest\x12E\n" +
 	"\vkey_digests\x18\x02 \x03(\v2$.palyra.v1.StoredRun.KeyDigestsEntryR\n" +
@@ -4443,10 +5557,31 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\vroot_run_id\x18\r \x01(\v2\x16.palyra.v1.CanonicalIdR\trootRunId\x12>\n" +
 	"\x0froot_session_id\x18\x0e \x01(\v2\x16.palyra.v1.CanonicalIdR\rrootSessionId\x12\x1f\n" +
 	"\vturn_cursor\x18\x0f \x01(\x04R\n" +
-	"turnCursor\x1a=\n" +
+	"turnCursor\x12\x1f\n" +
+	"\vguessed_usd\x18\x10 \x01(\x01R\n" +
+	"guessedUsd\x12#\n" +
+	"\rconfirmed_usd\x18\x11 \x01(\x01R\fconfirmedUsd\x12H\n" +
+	"\x14spending_approval_id\x18\x12 \x01(\v2\x16.palyra.v1.CanonicalIdR\x12spendingApprovalId\x12\x1f\n" +
+	"\vmay_approve\x18\x1e \x01(\bR\n" +
+	"mayApprove\x12%\n" +
+	"\x0eschema_retries\x18\x1f \x01(\x05R\rschemaRetries\x12B\n" +
+	"\x11ledger_session_id\x18( \x01(\v2\x16.palyra.v1.CanonicalIdR\x0fledgerSessionId\x124\n" +
+	"\vtool_limits\x18) \x03(\v2\x13.palyra.v1.ToolListR\n" +
+	"toolLimits\x127\n" +
+	"\vawaited_ids\x18* \x03(\v2\x16.palyra.v1.CanonicalIdR\n" +
+	"awaitedIds\x12\x1a\n" +
+	"\bdetached\x18+ \x01(\bR\bdetached\x126\n" +
+	"\vown_call_id\x18, \x01(\v2\x16.palyra.v1.CanonicalIdR\townCallId\x12(\n" +
+	"\x10own_call_purpose\x18- \x01(\tR\x0eownCallPurpose\x12!\n" +
+	"\fmerge_rounds\x18. \x01(\x05R\vmergeRounds\x12\x1d\n" +
+	"\n" +
+	"merge_note\x18/ \x01(\tR\tmergeNote\x12\x1a\n" +
+	"\benclosed\x180 \x01(\bR\benclosed\x1a=\n" +
 	"\x0fKeyDigestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01*\x82\x01\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"&\n" +
+	"\bToolList\x12\x1a\n" +
+	"\bpatterns\x18\x01 \x03(\tR\bpatterns*\x92\x01\n" +
 	"\x05Right\x12\x15\n" +
 	"\x11RIGHT_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -4456,7 +5591,9 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\vRIGHT_ADMIN\x10\x04\x12\x0f\n" +
 	"\vRIGHT_RELAY\x10\x05\x12\x0e\n" +
 	"\n" +
-	"RIGHT_NODE\x10\x06*\x89\x01\n" +
+	"RIGHT_NODE\x10\x06\x12\x0e\n" +
+	"\n" +
+	"RIGHT_PAIR\x10\a*\xb0\x01\n" +
 	"\aChannel\x12\x17\n" +
 	"\x13CHANNEL_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vCHANNEL_API\x10\x01\x12\x0f\n" +
@@ -4464,7 +5601,9 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\vCHANNEL_TUI\x10\x03\x12\x0f\n" +
 	"\vCHANNEL_ACP\x10\x04\x12\x0f\n" +
 	"\vCHANNEL_MCP\x10\x05\x12\x10\n" +
-	"\fCHANNEL_CRON\x10\x06*\x8d\x01\n" +
+	"\fCHANNEL_CRON\x10\x06\x12\x13\n" +
+	"\x0fCHANNEL_CONSOLE\x10\a\x12\x10\n" +
+	"\fCHANNEL_CHAT\x10\b*\x8d\x01\n" +
 	"\fApprovalMode\x12\x1d\n" +
 	"\x19APPROVAL_MODE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12APPROVAL_MODE_DENY\x10\x01\x12\x15\n" +
@@ -4491,7 +5630,7 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\x06\x12\x15\n" +
 	"\x11RUN_STATE_ABORTED\x10\a\x12\x15\n" +
 	"\x11RUN_STATE_LIMITED\x10\b\x12\x14\n" +
-	"\x10RUN_STATE_MERGED\x10\t*\xfa\x01\n" +
+	"\x10RUN_STATE_MERGED\x10\t*\xb7\x02\n" +
 	"\n" +
 	"StopReason\x12\x1b\n" +
 	"\x17STOP_REASON_UNSPECIFIED\x10\x00\x12\x1a\n" +
@@ -4502,7 +5641,10 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\x13STOP_REASON_REFUSAL\x10\x05\x12\x1a\n" +
 	"\x16STOP_REASON_CREDENTIAL\x10\x06\x12\x15\n" +
 	"\x11STOP_REASON_STALE\x10\a\x12\x17\n" +
-	"\x13STOP_REASON_CRASHES\x10\b*\xa4\x01\n" +
+	"\x13STOP_REASON_CRASHES\x10\b\x12\x1d\n" +
+	"\x19STOP_REASON_OUTPUT_SCHEMA\x10\t\x12\x1c\n" +
+	"\x18STOP_REASON_GOAL_NOT_MET\x10\n" +
+	"*\xa4\x01\n" +
 	"\bToolKind\x12\x19\n" +
 	"\x15TOOL_KIND_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eTOOL_KIND_READ\x10\x01\x12\x12\n" +
@@ -4550,7 +5692,7 @@ func file_palyra_v1_common_proto_rawDescGZIP() []byte {
 }
 
 var file_palyra_v1_common_proto_enumTypes = make([]protoimpl.EnumInfo, 12)
-var file_palyra_v1_common_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_palyra_v1_common_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_palyra_v1_common_proto_goTypes = []any{
 	(Right)(0),                         // 0: palyra.v1.Right
 	(Channel)(0),                       // 1: palyra.v1.Channel
@@ -4573,136 +5715,166 @@ var file_palyra_v1_common_proto_goTypes = []any{
 	(*Usage)(nil),                      // 18: palyra.v1.Usage
 	(*RunRequest)(nil),                 // 19: palyra.v1.RunRequest
 	(*Run)(nil),                        // 20: palyra.v1.Run
-	(*RunStreamRequest)(nil),           // 21: palyra.v1.RunStreamRequest
-	(*RunStreamEvent)(nil),             // 22: palyra.v1.RunStreamEvent
-	(*TextPiece)(nil),                  // 23: palyra.v1.TextPiece
-	(*Discard)(nil),                    // 24: palyra.v1.Discard
-	(*MessageEnd)(nil),                 // 25: palyra.v1.MessageEnd
-	(*FileDiff)(nil),                   // 26: palyra.v1.FileDiff
-	(*ToolProposal)(nil),               // 27: palyra.v1.ToolProposal
-	(*ToolApprovalRequest)(nil),        // 28: palyra.v1.ToolApprovalRequest
-	(*ToolApprovalResponse)(nil),       // 29: palyra.v1.ToolApprovalResponse
-	(*ToolDecision)(nil),               // 30: palyra.v1.ToolDecision
-	(*ToolStart)(nil),                  // 31: palyra.v1.ToolStart
-	(*ToolOutput)(nil),                 // 32: palyra.v1.ToolOutput
-	(*ToolResult)(nil),                 // 33: palyra.v1.ToolResult
-	(*UsageReport)(nil),                // 34: palyra.v1.UsageReport
-	(*LogMessage)(nil),                 // 35: palyra.v1.LogMessage
-	(*Plan)(nil),                       // 36: palyra.v1.Plan
-	(*PlanItem)(nil),                   // 37: palyra.v1.PlanItem
-	(*Compaction)(nil),                 // 38: palyra.v1.Compaction
-	(*CompactionUndo)(nil),             // 39: palyra.v1.CompactionUndo
-	(*Rewind)(nil),                     // 40: palyra.v1.Rewind
-	(*Exclusion)(nil),                  // 41: palyra.v1.Exclusion
-	(*JournalEvent)(nil),               // 42: palyra.v1.JournalEvent
-	(*ModelMessage)(nil),               // 43: palyra.v1.ModelMessage
-	(*ModelPart)(nil),                  // 44: palyra.v1.ModelPart
-	(*ModelCall)(nil),                  // 45: palyra.v1.ModelCall
-	(*StoredRun)(nil),                  // 46: palyra.v1.StoredRun
-	nil,                                // 47: palyra.v1.CallerContext.EnvEntry
-	nil,                                // 48: palyra.v1.StoredRun.KeyDigestsEntry
-	(*timestamppb.Timestamp)(nil),      // 49: google.protobuf.Timestamp
-	(*structpb.Struct)(nil),            // 50: google.protobuf.Struct
-	(*durationpb.Duration)(nil),        // 51: google.protobuf.Duration
-	(*descriptorpb.MethodOptions)(nil), // 52: google.protobuf.MethodOptions
+	(*Goal)(nil),                       // 21: palyra.v1.Goal
+	(*Subtask)(nil),                    // 22: palyra.v1.Subtask
+	(*Worktree)(nil),                   // 23: palyra.v1.Worktree
+	(*Refusal)(nil),                    // 24: palyra.v1.Refusal
+	(*RunStreamRequest)(nil),           // 25: palyra.v1.RunStreamRequest
+	(*RunStreamEvent)(nil),             // 26: palyra.v1.RunStreamEvent
+	(*TextPiece)(nil),                  // 27: palyra.v1.TextPiece
+	(*Discard)(nil),                    // 28: palyra.v1.Discard
+	(*MessageEnd)(nil),                 // 29: palyra.v1.MessageEnd
+	(*FileDiff)(nil),                   // 30: palyra.v1.FileDiff
+	(*ToolProposal)(nil),               // 31: palyra.v1.ToolProposal
+	(*ToolApprovalRequest)(nil),        // 32: palyra.v1.ToolApprovalRequest
+	(*Question)(nil),                   // 33: palyra.v1.Question
+	(*ToolApprovalResponse)(nil),       // 34: palyra.v1.ToolApprovalResponse
+	(*ToolDecision)(nil),               // 35: palyra.v1.ToolDecision
+	(*ToolStart)(nil),                  // 36: palyra.v1.ToolStart
+	(*ToolOutput)(nil),                 // 37: palyra.v1.ToolOutput
+	(*ToolResult)(nil),                 // 38: palyra.v1.ToolResult
+	(*UsageReport)(nil),                // 39: palyra.v1.UsageReport
+	(*LogMessage)(nil),                 // 40: palyra.v1.LogMessage
+	(*Plan)(nil),                       // 41: palyra.v1.Plan
+	(*PlanItem)(nil),                   // 42: palyra.v1.PlanItem
+	(*Compaction)(nil),                 // 43: palyra.v1.Compaction
+	(*CompactionUndo)(nil),             // 44: palyra.v1.CompactionUndo
+	(*Rewind)(nil),                     // 45: palyra.v1.Rewind
+	(*Exclusion)(nil),                  // 46: palyra.v1.Exclusion
+	(*Briefing)(nil),                   // 47: palyra.v1.Briefing
+	(*Blanking)(nil),                   // 48: palyra.v1.Blanking
+	(*JournalEvent)(nil),               // 49: palyra.v1.JournalEvent
+	(*ModelMessage)(nil),               // 50: palyra.v1.ModelMessage
+	(*ModelPart)(nil),                  // 51: palyra.v1.ModelPart
+	(*ModelCall)(nil),                  // 52: palyra.v1.ModelCall
+	(*StoredRun)(nil),                  // 53: palyra.v1.StoredRun
+	(*ToolList)(nil),                   // 54: palyra.v1.ToolList
+	nil,                                // 55: palyra.v1.CallerContext.EnvEntry
+	nil,                                // 56: palyra.v1.JournalEvent.SeenFilesEntry
+	nil,                                // 57: palyra.v1.StoredRun.KeyDigestsEntry
+	(*timestamppb.Timestamp)(nil),      // 58: google.protobuf.Timestamp
+	(*structpb.Struct)(nil),            // 59: google.protobuf.Struct
+	(*durationpb.Duration)(nil),        // 60: google.protobuf.Duration
+	(*descriptorpb.MethodOptions)(nil), // 61: google.protobuf.MethodOptions
 }
 var file_palyra_v1_common_proto_depIdxs = []int32{
-	15, // 0: palyra.v1.MessageEnvelope.attachments:type_name -> palyra.v1.Attachment
-	14, // 1: palyra.v1.MessageEnvelope.origin:type_name -> palyra.v1.Origin
-	1,  // 2: palyra.v1.Origin.channel:type_name -> palyra.v1.Channel
-	47, // 3: palyra.v1.CallerContext.env:type_name -> palyra.v1.CallerContext.EnvEntry
-	13, // 4: palyra.v1.RunRequest.message:type_name -> palyra.v1.MessageEnvelope
-	12, // 5: palyra.v1.RunRequest.session_id:type_name -> palyra.v1.CanonicalId
-	2,  // 6: palyra.v1.RunRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
-	3,  // 7: palyra.v1.RunRequest.delivery:type_name -> palyra.v1.Delivery
-	4,  // 8: palyra.v1.RunRequest.auto_resume:type_name -> palyra.v1.AutoResume
-	12, // 9: palyra.v1.RunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	16, // 10: palyra.v1.RunRequest.caller:type_name -> palyra.v1.CallerContext
-	17, // 11: palyra.v1.RunRequest.budget:type_name -> palyra.v1.Budget
-	12, // 12: palyra.v1.Run.id:type_name -> palyra.v1.CanonicalId
-	12, // 13: palyra.v1.Run.session_id:type_name -> palyra.v1.CanonicalId
-	5,  // 14: palyra.v1.Run.state:type_name -> palyra.v1.RunState
-	6,  // 15: palyra.v1.Run.reason:type_name -> palyra.v1.StopReason
-	1,  // 16: palyra.v1.Run.channel:type_name -> palyra.v1.Channel
-	2,  // 17: palyra.v1.Run.approval_mode:type_name -> palyra.v1.ApprovalMode
-	3,  // 18: palyra.v1.Run.delivery:type_name -> palyra.v1.Delivery
-	12, // 19: palyra.v1.Run.parent_id:type_name -> palyra.v1.CanonicalId
-	12, // 20: palyra.v1.Run.merged_into_id:type_name -> palyra.v1.CanonicalId
-	12, // 21: palyra.v1.Run.approval_id:type_name -> palyra.v1.CanonicalId
-	18, // 22: palyra.v1.Run.usage:type_name -> palyra.v1.Usage
-	17, // 23: palyra.v1.Run.budget:type_name -> palyra.v1.Budget
-	49, // 24: palyra.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	49, // 25: palyra.v1.Run.start_time:type_name -> google.protobuf.Timestamp
-	49, // 26: palyra.v1.Run.end_time:type_name -> google.protobuf.Timestamp
-	19, // 27: palyra.v1.RunStreamRequest.start:type_name -> palyra.v1.RunRequest
-	13, // 28: palyra.v1.RunStreamRequest.steer:type_name -> palyra.v1.MessageEnvelope
-	29, // 29: palyra.v1.RunStreamRequest.approval:type_name -> palyra.v1.ToolApprovalResponse
-	12, // 30: palyra.v1.RunStreamEvent.session_id:type_name -> palyra.v1.CanonicalId
-	12, // 31: palyra.v1.RunStreamEvent.run_id:type_name -> palyra.v1.CanonicalId
-	49, // 32: palyra.v1.RunStreamEvent.time:type_name -> google.protobuf.Timestamp
-	20, // 33: palyra.v1.RunStreamEvent.status:type_name -> palyra.v1.Run
-	13, // 34: palyra.v1.RunStreamEvent.prompt:type_name -> palyra.v1.MessageEnvelope
-	23, // 35: palyra.v1.RunStreamEvent.text:type_name -> palyra.v1.TextPiece
-	23, // 36: palyra.v1.RunStreamEvent.thinking:type_name -> palyra.v1.TextPiece
-	24, // 37: palyra.v1.RunStreamEvent.discard:type_name -> palyra.v1.Discard
-	25, // 38: palyra.v1.RunStreamEvent.message_end:type_name -> palyra.v1.MessageEnd
-	27, // 39: palyra.v1.RunStreamEvent.tool_proposal:type_name -> palyra.v1.ToolProposal
-	28, // 40: palyra.v1.RunStreamEvent.approval_request:type_name -> palyra.v1.ToolApprovalRequest
-	30, // 41: palyra.v1.RunStreamEvent.tool_decision:type_name -> palyra.v1.ToolDecision
-	31, // 42: palyra.v1.RunStreamEvent.tool_start:type_name -> palyra.v1.ToolStart
-	32, // 43: palyra.v1.RunStreamEvent.tool_output:type_name -> palyra.v1.ToolOutput
-	33, // 44: palyra.v1.RunStreamEvent.tool_result:type_name -> palyra.v1.ToolResult
-	34, // 45: palyra.v1.RunStreamEvent.usage:type_name -> palyra.v1.UsageReport
-	35, // 46: palyra.v1.RunStreamEvent.log:type_name -> palyra.v1.LogMessage
-	36, // 47: palyra.v1.RunStreamEvent.plan:type_name -> palyra.v1.Plan
-	38, // 48: palyra.v1.RunStreamEvent.compaction:type_name -> palyra.v1.Compaction
-	39, // 49: palyra.v1.RunStreamEvent.compaction_undo:type_name -> palyra.v1.CompactionUndo
-	40, // 50: palyra.v1.RunStreamEvent.rewind:type_name -> palyra.v1.Rewind
-	41, // 51: palyra.v1.RunStreamEvent.exclusion:type_name -> palyra.v1.Exclusion
-	12, // 52: palyra.v1.TextPiece.message_id:type_name -> palyra.v1.CanonicalId
-	12, // 53: palyra.v1.Discard.message_id:type_name -> palyra.v1.CanonicalId
-	12, // 54: palyra.v1.MessageEnd.message_id:type_name -> palyra.v1.CanonicalId
-	12, // 55: palyra.v1.ToolProposal.call_id:type_name -> palyra.v1.CanonicalId
-	50, // 56: palyra.v1.ToolProposal.input:type_name -> google.protobuf.Struct
-	7,  // 57: palyra.v1.ToolProposal.kind:type_name -> palyra.v1.ToolKind
-	26, // 58: palyra.v1.ToolProposal.diffs:type_name -> palyra.v1.FileDiff
-	12, // 59: palyra.v1.ToolApprovalRequest.approval_id:type_name -> palyra.v1.CanonicalId
-	27, // 60: palyra.v1.ToolApprovalRequest.proposal:type_name -> palyra.v1.ToolProposal
-	8,  // 61: palyra.v1.ToolApprovalRequest.risk:type_name -> palyra.v1.Risk
-	12, // 62: palyra.v1.ToolApprovalResponse.approval_id:type_name -> palyra.v1.CanonicalId
-	9,  // 63: palyra.v1.ToolApprovalResponse.scope:type_name -> palyra.v1.GrantScope
-	51, // 64: palyra.v1.ToolApprovalResponse.duration:type_name -> google.protobuf.Duration
-	12, // 65: palyra.v1.ToolDecision.call_id:type_name -> palyra.v1.CanonicalId
-	12, // 66: palyra.v1.ToolDecision.approval_id:type_name -> palyra.v1.CanonicalId
-	12, // 67: palyra.v1.ToolStart.call_id:type_name -> palyra.v1.CanonicalId
-	12, // 68: palyra.v1.ToolOutput.call_id:type_name -> palyra.v1.CanonicalId
-	12, // 69: palyra.v1.ToolResult.call_id:type_name -> palyra.v1.CanonicalId
-	51, // 70: palyra.v1.ToolResult.duration:type_name -> google.protobuf.Duration
-	26, // 71: palyra.v1.ToolResult.diffs:type_name -> palyra.v1.FileDiff
-	15, // 72: palyra.v1.ToolResult.images:type_name -> palyra.v1.Attachment
-	18, // 73: palyra.v1.UsageReport.call:type_name -> palyra.v1.Usage
-	18, // 74: palyra.v1.UsageReport.run:type_name -> palyra.v1.Usage
-	51, // 75: palyra.v1.UsageReport.first_output:type_name -> google.protobuf.Duration
-	51, // 76: palyra.v1.UsageReport.duration:type_name -> google.protobuf.Duration
-	10, // 77: palyra.v1.LogMessage.level:type_name -> palyra.v1.LogLevel
-	37, // 78: palyra.v1.Plan.items:type_name -> palyra.v1.PlanItem
-	11, // 79: palyra.v1.PlanItem.status:type_name -> palyra.v1.PlanStatus
-	22, // 80: palyra.v1.JournalEvent.event:type_name -> palyra.v1.RunStreamEvent
-	43, // 81: palyra.v1.JournalEvent.message:type_name -> palyra.v1.ModelMessage
-	44, // 82: palyra.v1.ModelMessage.parts:type_name -> palyra.v1.ModelPart
-	45, // 83: palyra.v1.ModelPart.call:type_name -> palyra.v1.ModelCall
-	12, // 84: palyra.v1.ModelCall.id:type_name -> palyra.v1.CanonicalId
-	19, // 85: palyra.v1.StoredRun.request:type_name -> palyra.v1.RunRequest
-	48, // 86: palyra.v1.StoredRun.key_digests:type_name -> palyra.v1.StoredRun.KeyDigestsEntry
-	12, // 87: palyra.v1.StoredRun.root_run_id:type_name -> palyra.v1.CanonicalId
-	12, // 88: palyra.v1.StoredRun.root_session_id:type_name -> palyra.v1.CanonicalId
-	52, // 89: palyra.v1.right:extendee -> google.protobuf.MethodOptions
-	0,  // 90: palyra.v1.right:type_name -> palyra.v1.Right
-	91, // [91:91] is the sub-list for method output_type
-	91, // [91:91] is the sub-list for method input_type
-	90, // [90:91] is the sub-list for extension type_name
-	89, // [89:90] is the sub-list for extension extendee
-	0,  // [0:89] is the sub-list for field type_name
+	15,  // 0: palyra.v1.MessageEnvelope.attachments:type_name -> palyra.v1.Attachment
+	14,  // 1: palyra.v1.MessageEnvelope.origin:type_name -> palyra.v1.Origin
+	1,   // 2: palyra.v1.Origin.channel:type_name -> palyra.v1.Channel
+	55,  // 3: palyra.v1.CallerContext.env:type_name -> palyra.v1.CallerContext.EnvEntry
+	13,  // 4: palyra.v1.RunRequest.message:type_name -> palyra.v1.MessageEnvelope
+	12,  // 5: palyra.v1.RunRequest.session_id:type_name -> palyra.v1.CanonicalId
+	2,   // 6: palyra.v1.RunRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
+	3,   // 7: palyra.v1.RunRequest.delivery:type_name -> palyra.v1.Delivery
+	4,   // 8: palyra.v1.RunRequest.auto_resume:type_name -> palyra.v1.AutoResume
+	12,  // 9: palyra.v1.RunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	16,  // 10: palyra.v1.RunRequest.caller:type_name -> palyra.v1.CallerContext
+	17,  // 11: palyra.v1.RunRequest.budget:type_name -> palyra.v1.Budget
+	12,  // 12: palyra.v1.Run.id:type_name -> palyra.v1.CanonicalId
+	12,  // 13: palyra.v1.Run.session_id:type_name -> palyra.v1.CanonicalId
+	5,   // 14: palyra.v1.Run.state:type_name -> palyra.v1.RunState
+	6,   // 15: palyra.v1.Run.reason:type_name -> palyra.v1.StopReason
+	1,   // 16: palyra.v1.Run.channel:type_name -> palyra.v1.Channel
+	2,   // 17: palyra.v1.Run.approval_mode:type_name -> palyra.v1.ApprovalMode
+	3,   // 18: palyra.v1.Run.delivery:type_name -> palyra.v1.Delivery
+	12,  // 19: palyra.v1.Run.parent_id:type_name -> palyra.v1.CanonicalId
+	12,  // 20: palyra.v1.Run.merged_into_id:type_name -> palyra.v1.CanonicalId
+	12,  // 21: palyra.v1.Run.approval_id:type_name -> palyra.v1.CanonicalId
+	18,  // 22: palyra.v1.Run.usage:type_name -> palyra.v1.Usage
+	17,  // 23: palyra.v1.Run.budget:type_name -> palyra.v1.Budget
+	58,  // 24: palyra.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	58,  // 25: palyra.v1.Run.start_time:type_name -> google.protobuf.Timestamp
+	58,  // 26: palyra.v1.Run.end_time:type_name -> google.protobuf.Timestamp
+	12,  // 27: palyra.v1.Run.token_id:type_name -> palyra.v1.CanonicalId
+	24,  // 28: palyra.v1.Run.refusals:type_name -> palyra.v1.Refusal
+	12,  // 29: palyra.v1.Run.routine_id:type_name -> palyra.v1.CanonicalId
+	21,  // 30: palyra.v1.Run.goal:type_name -> palyra.v1.Goal
+	12,  // 31: palyra.v1.Subtask.run_id:type_name -> palyra.v1.CanonicalId
+	12,  // 32: palyra.v1.Subtask.parent_id:type_name -> palyra.v1.CanonicalId
+	12,  // 33: palyra.v1.Subtask.session_id:type_name -> palyra.v1.CanonicalId
+	5,   // 34: palyra.v1.Subtask.state:type_name -> palyra.v1.RunState
+	18,  // 35: palyra.v1.Subtask.usage:type_name -> palyra.v1.Usage
+	12,  // 36: palyra.v1.Worktree.id:type_name -> palyra.v1.CanonicalId
+	12,  // 37: palyra.v1.Refusal.approval_id:type_name -> palyra.v1.CanonicalId
+	19,  // 38: palyra.v1.RunStreamRequest.start:type_name -> palyra.v1.RunRequest
+	13,  // 39: palyra.v1.RunStreamRequest.steer:type_name -> palyra.v1.MessageEnvelope
+	34,  // 40: palyra.v1.RunStreamRequest.approval:type_name -> palyra.v1.ToolApprovalResponse
+	12,  // 41: palyra.v1.RunStreamEvent.session_id:type_name -> palyra.v1.CanonicalId
+	12,  // 42: palyra.v1.RunStreamEvent.run_id:type_name -> palyra.v1.CanonicalId
+	58,  // 43: palyra.v1.RunStreamEvent.time:type_name -> google.protobuf.Timestamp
+	20,  // 44: palyra.v1.RunStreamEvent.status:type_name -> palyra.v1.Run
+	13,  // 45: palyra.v1.RunStreamEvent.prompt:type_name -> palyra.v1.MessageEnvelope
+	27,  // 46: palyra.v1.RunStreamEvent.text:type_name -> palyra.v1.TextPiece
+	27,  // 47: palyra.v1.RunStreamEvent.thinking:type_name -> palyra.v1.TextPiece
+	28,  // 48: palyra.v1.RunStreamEvent.discard:type_name -> palyra.v1.Discard
+	29,  // 49: palyra.v1.RunStreamEvent.message_end:type_name -> palyra.v1.MessageEnd
+	31,  // 50: palyra.v1.RunStreamEvent.tool_proposal:type_name -> palyra.v1.ToolProposal
+	32,  // 51: palyra.v1.RunStreamEvent.approval_request:type_name -> palyra.v1.ToolApprovalRequest
+	35,  // 52: palyra.v1.RunStreamEvent.tool_decision:type_name -> palyra.v1.ToolDecision
+	36,  // 53: palyra.v1.RunStreamEvent.tool_start:type_name -> palyra.v1.ToolStart
+	37,  // 54: palyra.v1.RunStreamEvent.tool_output:type_name -> palyra.v1.ToolOutput
+	38,  // 55: palyra.v1.RunStreamEvent.tool_result:type_name -> palyra.v1.ToolResult
+	39,  // 56: palyra.v1.RunStreamEvent.usage:type_name -> palyra.v1.UsageReport
+	40,  // 57: palyra.v1.RunStreamEvent.log:type_name -> palyra.v1.LogMessage
+	41,  // 58: palyra.v1.RunStreamEvent.plan:type_name -> palyra.v1.Plan
+	43,  // 59: palyra.v1.RunStreamEvent.compaction:type_name -> palyra.v1.Compaction
+	44,  // 60: palyra.v1.RunStreamEvent.compaction_undo:type_name -> palyra.v1.CompactionUndo
+	45,  // 61: palyra.v1.RunStreamEvent.rewind:type_name -> palyra.v1.Rewind
+	46,  // 62: palyra.v1.RunStreamEvent.exclusion:type_name -> palyra.v1.Exclusion
+	47,  // 63: palyra.v1.RunStreamEvent.briefing:type_name -> palyra.v1.Briefing
+	48,  // 64: palyra.v1.RunStreamEvent.blanking:type_name -> palyra.v1.Blanking
+	22,  // 65: palyra.v1.RunStreamEvent.subtask:type_name -> palyra.v1.Subtask
+	12,  // 66: palyra.v1.TextPiece.message_id:type_name -> palyra.v1.CanonicalId
+	12,  // 67: palyra.v1.Discard.message_id:type_name -> palyra.v1.CanonicalId
+	12,  // 68: palyra.v1.MessageEnd.message_id:type_name -> palyra.v1.CanonicalId
+	12,  // 69: palyra.v1.ToolProposal.call_id:type_name -> palyra.v1.CanonicalId
+	59,  // 70: palyra.v1.ToolProposal.input:type_name -> google.protobuf.Struct
+	7,   // 71: palyra.v1.ToolProposal.kind:type_name -> palyra.v1.ToolKind
+	30,  // 72: palyra.v1.ToolProposal.diffs:type_name -> palyra.v1.FileDiff
+	12,  // 73: palyra.v1.ToolApprovalRequest.approval_id:type_name -> palyra.v1.CanonicalId
+	31,  // 74: palyra.v1.ToolApprovalRequest.proposal:type_name -> palyra.v1.ToolProposal
+	8,   // 75: palyra.v1.ToolApprovalRequest.risk:type_name -> palyra.v1.Risk
+	33,  // 76: palyra.v1.ToolApprovalRequest.question:type_name -> palyra.v1.Question
+	12,  // 77: palyra.v1.ToolApprovalResponse.approval_id:type_name -> palyra.v1.CanonicalId
+	9,   // 78: palyra.v1.ToolApprovalResponse.scope:type_name -> palyra.v1.GrantScope
+	60,  // 79: palyra.v1.ToolApprovalResponse.duration:type_name -> google.protobuf.Duration
+	12,  // 80: palyra.v1.ToolDecision.call_id:type_name -> palyra.v1.CanonicalId
+	12,  // 81: palyra.v1.ToolDecision.approval_id:type_name -> palyra.v1.CanonicalId
+	12,  // 82: palyra.v1.ToolStart.call_id:type_name -> palyra.v1.CanonicalId
+	12,  // 83: palyra.v1.ToolOutput.call_id:type_name -> palyra.v1.CanonicalId
+	12,  // 84: palyra.v1.ToolResult.call_id:type_name -> palyra.v1.CanonicalId
+	60,  // 85: palyra.v1.ToolResult.duration:type_name -> google.protobuf.Duration
+	30,  // 86: palyra.v1.ToolResult.diffs:type_name -> palyra.v1.FileDiff
+	15,  // 87: palyra.v1.ToolResult.images:type_name -> palyra.v1.Attachment
+	18,  // 88: palyra.v1.UsageReport.call:type_name -> palyra.v1.Usage
+	18,  // 89: palyra.v1.UsageReport.run:type_name -> palyra.v1.Usage
+	60,  // 90: palyra.v1.UsageReport.first_output:type_name -> google.protobuf.Duration
+	60,  // 91: palyra.v1.UsageReport.duration:type_name -> google.protobuf.Duration
+	10,  // 92: palyra.v1.LogMessage.level:type_name -> palyra.v1.LogLevel
+	42,  // 93: palyra.v1.Plan.items:type_name -> palyra.v1.PlanItem
+	11,  // 94: palyra.v1.PlanItem.status:type_name -> palyra.v1.PlanStatus
+	26,  // 95: palyra.v1.JournalEvent.event:type_name -> palyra.v1.RunStreamEvent
+	50,  // 96: palyra.v1.JournalEvent.message:type_name -> palyra.v1.ModelMessage
+	56,  // 97: palyra.v1.JournalEvent.seen_files:type_name -> palyra.v1.JournalEvent.SeenFilesEntry
+	51,  // 98: palyra.v1.ModelMessage.parts:type_name -> palyra.v1.ModelPart
+	52,  // 99: palyra.v1.ModelPart.call:type_name -> palyra.v1.ModelCall
+	12,  // 100: palyra.v1.ModelCall.id:type_name -> palyra.v1.CanonicalId
+	19,  // 101: palyra.v1.StoredRun.request:type_name -> palyra.v1.RunRequest
+	57,  // 102: palyra.v1.StoredRun.key_digests:type_name -> palyra.v1.StoredRun.KeyDigestsEntry
+	12,  // 103: palyra.v1.StoredRun.root_run_id:type_name -> palyra.v1.CanonicalId
+	12,  // 104: palyra.v1.StoredRun.root_session_id:type_name -> palyra.v1.CanonicalId
+	12,  // 105: palyra.v1.StoredRun.spending_approval_id:type_name -> palyra.v1.CanonicalId
+	12,  // 106: palyra.v1.StoredRun.ledger_session_id:type_name -> palyra.v1.CanonicalId
+	54,  // 107: palyra.v1.StoredRun.tool_limits:type_name -> palyra.v1.ToolList
+	12,  // 108: palyra.v1.StoredRun.awaited_ids:type_name -> palyra.v1.CanonicalId
+	12,  // 109: palyra.v1.StoredRun.own_call_id:type_name -> palyra.v1.CanonicalId
+	61,  // 110: palyra.v1.right:extendee -> google.protobuf.MethodOptions
+	0,   // 111: palyra.v1.right:type_name -> palyra.v1.Right
+	112, // [112:112] is the sub-list for method output_type
+	112, // [112:112] is the sub-list for method input_type
+	111, // [111:112] is the sub-list for extension type_name
+	110, // [110:111] is the sub-list for extension extendee
+	0,   // [0:110] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_common_proto_init() }
@@ -4711,13 +5883,14 @@ func file_palyra_v1_common_proto_init() {
 		return
 	}
 	file_palyra_v1_common_proto_msgTypes[6].OneofWrappers = []any{}
-	file_palyra_v1_common_proto_msgTypes[9].OneofWrappers = []any{
+	file_palyra_v1_common_proto_msgTypes[9].OneofWrappers = []any{}
+	file_palyra_v1_common_proto_msgTypes[13].OneofWrappers = []any{
 		(*RunStreamRequest_Start)(nil),
 		(*RunStreamRequest_Steer)(nil),
 		(*RunStreamRequest_Approval)(nil),
 		(*RunStreamRequest_Abort)(nil),
 	}
-	file_palyra_v1_common_proto_msgTypes[10].OneofWrappers = []any{
+	file_palyra_v1_common_proto_msgTypes[14].OneofWrappers = []any{
 		(*RunStreamEvent_Status)(nil),
 		(*RunStreamEvent_Prompt)(nil),
 		(*RunStreamEvent_Text)(nil),
@@ -4737,9 +5910,12 @@ func file_palyra_v1_common_proto_init() {
 		(*RunStreamEvent_CompactionUndo)(nil),
 		(*RunStreamEvent_Rewind)(nil),
 		(*RunStreamEvent_Exclusion)(nil),
+		(*RunStreamEvent_Briefing)(nil),
+		(*RunStreamEvent_Blanking)(nil),
+		(*RunStreamEvent_Subtask)(nil),
 	}
-	file_palyra_v1_common_proto_msgTypes[21].OneofWrappers = []any{}
-	file_palyra_v1_common_proto_msgTypes[32].OneofWrappers = []any{
+	file_palyra_v1_common_proto_msgTypes[26].OneofWrappers = []any{}
+	file_palyra_v1_common_proto_msgTypes[39].OneofWrappers = []any{
 		(*ModelPart_Text)(nil),
 		(*ModelPart_Thinking)(nil),
 		(*ModelPart_Call)(nil),
@@ -4750,7 +5926,7 @@ func file_palyra_v1_common_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_palyra_v1_common_proto_rawDesc), len(file_palyra_v1_common_proto_rawDesc)),
 			NumEnums:      12,
-			NumMessages:   37,
+			NumMessages:   46,
 			NumExtensions: 1,
 			NumServices:   0,
 		},

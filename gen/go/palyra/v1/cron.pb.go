@@ -220,6 +220,8 @@ const (
 	RoutineOutcome_ROUTINE_OUTCOME_SKIPPED RoutineOutcome = 11
 	// Palyra was not running, or the machine slept.
 	RoutineOutcome_ROUTINE_OUTCOME_MISSED RoutineOutcome = 12
+	// Nobody answered its question in time.
+	RoutineOutcome_ROUTINE_OUTCOME_EXPIRED RoutineOutcome = 13
 )
 
 // Enum value maps for RoutineOutcome.
@@ -238,6 +240,7 @@ var (
 		10: "ROUTINE_OUTCOME_REPLACED",
 		11: "ROUTINE_OUTCOME_SKIPPED",
 		12: "ROUTINE_OUTCOME_MISSED",
+		13: "ROUTINE_OUTCOME_EXPIRED",
 	}
 	RoutineOutcome_value = map[string]int32{
 		"ROUTINE_OUTCOME_UNSPECIFIED":      0,
@@ -253,6 +256,7 @@ var (
 		"ROUTINE_OUTCOME_REPLACED":         10,
 		"ROUTINE_OUTCOME_SKIPPED":          11,
 		"ROUTINE_OUTCOME_MISSED":           12,
+		"ROUTINE_OUTCOME_EXPIRED":          13,
 	}
 )
 
@@ -402,7 +406,21 @@ type Routine struct {
 	// The rights that its runs start with. Output only.
 	Rights []Right `protobuf:"varint,21,rep,packed,name=rights,proto3,enum=palyra.v1.Right" json:"rights,omitempty"`
 	// When it was added. Output only.
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// The token whose rights those are, unless it is the owner's. When that ends, the routine is paused. Output only.
+	TokenId *CanonicalId `protobuf:"bytes,23,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
+	// Its runs refuse each question at once, and list it.
+	Unattended bool `protobuf:"varint,24,opt,name=unattended,proto3" json:"unattended,omitempty"`
+	// Where its answers, failures and questions go: a channel's name, NAME:CHAT for one of its chats, or none. Empty is every channel.
+	Notify string `protobuf:"bytes,40,opt,name=notify,proto3" json:"notify,omitempty"`
+	// How long a question waits. Unset is until the next slot, but from an hour to a day.
+	QuestionTimeout *durationpb.Duration `protobuf:"bytes,41,opt,name=question_timeout,json=questionTimeout,proto3" json:"question_timeout,omitempty"`
+	// Each run works in a copy of the workspace.
+	Worktree bool `protobuf:"varint,30,opt,name=worktree,proto3" json:"worktree,omitempty"`
+	// A shell command that must succeed before a run counts as done, as in RunRequest.
+	Until string `protobuf:"bytes,31,opt,name=until,proto3" json:"until,omitempty"`
+	// How often that command is tried in one run. Zero gives 10; the most is 100.
+	MaxRounds     int32 `protobuf:"varint,32,opt,name=max_rounds,json=maxRounds,proto3" json:"max_rounds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -591,6 +609,137 @@ func (x *Routine) GetCreateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Routine) GetTokenId() *CanonicalId {
+	if x != nil {
+		return x.TokenId
+	}
+	return nil
+}
+
+func (x *Routine) GetUnattended() bool {
+	if x != nil {
+		return x.Unattended
+	}
+	return false
+}
+
+func (x *Routine) GetNotify() string {
+	if x != nil {
+		return x.Notify
+	}
+	return ""
+}
+
+func (x *Routine) GetQuestionTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.QuestionTimeout
+	}
+	return nil
+}
+
+func (x *Routine) GetWorktree() bool {
+	if x != nil {
+		return x.Worktree
+	}
+	return false
+}
+
+func (x *Routine) GetUntil() string {
+	if x != nil {
+		return x.Until
+	}
+	return ""
+}
+
+func (x *Routine) GetMaxRounds() int32 {
+	if x != nil {
+		return x.MaxRounds
+	}
+	return 0
+}
+
+// What a routine carries from one run to the next.
+type RoutineMemory struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last answer that it reported, cut if very long.
+	Answer string `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	// When that was.
+	AnswerTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=answer_time,json=answerTime,proto3" json:"answer_time,omitempty"`
+	// The run that wrote it had read untrusted content.
+	AnswerUntrusted bool `protobuf:"varint,3,opt,name=answer_untrusted,json=answerUntrusted,proto3" json:"answer_untrusted,omitempty"`
+	// What its model has noted for later runs.
+	Notes string `protobuf:"bytes,4,opt,name=notes,proto3" json:"notes,omitempty"`
+	// The run that wrote them had read untrusted content.
+	NotesUntrusted bool `protobuf:"varint,5,opt,name=notes_untrusted,json=notesUntrusted,proto3" json:"notes_untrusted,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RoutineMemory) Reset() {
+	*x = RoutineMemory{}
+	mi := &file_palyra_v1_cron_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoutineMemory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoutineMemory) ProtoMessage() {}
+
+func (x *RoutineMemory) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_cron_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoutineMemory.ProtoReflect.Descriptor instead.
+func (*RoutineMemory) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *RoutineMemory) GetAnswer() string {
+	if x != nil {
+		return x.Answer
+	}
+	return ""
+}
+
+func (x *RoutineMemory) GetAnswerTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AnswerTime
+	}
+	return nil
+}
+
+func (x *RoutineMemory) GetAnswerUntrusted() bool {
+	if x != nil {
+		return x.AnswerUntrusted
+	}
+	return false
+}
+
+func (x *RoutineMemory) GetNotes() string {
+	if x != nil {
+		return x.Notes
+	}
+	return ""
+}
+
+func (x *RoutineMemory) GetNotesUntrusted() bool {
+	if x != nil {
+		return x.NotesUntrusted
+	}
+	return false
+}
+
 // The record of a slot, or of several in a row that were missed.
 type RoutineRun struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -623,14 +772,20 @@ type RoutineRun struct {
 	// When its first attempt began.
 	StartTime *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
 	// When its outcome became final.
-	EndTime       *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	EndTime *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// The question that it waits on, or last waited on.
+	ApprovalId *CanonicalId `protobuf:"bytes,40,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
+	// When that question expires.
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,41,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// It had nothing to report, so nothing was sent.
+	Quiet         bool `protobuf:"varint,42,opt,name=quiet,proto3" json:"quiet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RoutineRun) Reset() {
 	*x = RoutineRun{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[2]
+	mi := &file_palyra_v1_cron_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -642,7 +797,7 @@ func (x *RoutineRun) String() string {
 func (*RoutineRun) ProtoMessage() {}
 
 func (x *RoutineRun) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[2]
+	mi := &file_palyra_v1_cron_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -655,7 +810,7 @@ func (x *RoutineRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutineRun.ProtoReflect.Descriptor instead.
 func (*RoutineRun) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{2}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RoutineRun) GetId() *CanonicalId {
@@ -763,6 +918,27 @@ func (x *RoutineRun) GetEndTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *RoutineRun) GetApprovalId() *CanonicalId {
+	if x != nil {
+		return x.ApprovalId
+	}
+	return nil
+}
+
+func (x *RoutineRun) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *RoutineRun) GetQuiet() bool {
+	if x != nil {
+		return x.Quiet
+	}
+	return false
+}
+
 // A routine to add.
 type CreateRoutineRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -774,7 +950,7 @@ type CreateRoutineRequest struct {
 
 func (x *CreateRoutineRequest) Reset() {
 	*x = CreateRoutineRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[3]
+	mi := &file_palyra_v1_cron_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -786,7 +962,7 @@ func (x *CreateRoutineRequest) String() string {
 func (*CreateRoutineRequest) ProtoMessage() {}
 
 func (x *CreateRoutineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[3]
+	mi := &file_palyra_v1_cron_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -799,7 +975,7 @@ func (x *CreateRoutineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRoutineRequest.ProtoReflect.Descriptor instead.
 func (*CreateRoutineRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{3}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CreateRoutineRequest) GetRoutine() *Routine {
@@ -822,7 +998,7 @@ type CreateRoutineResponse struct {
 
 func (x *CreateRoutineResponse) Reset() {
 	*x = CreateRoutineResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[4]
+	mi := &file_palyra_v1_cron_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +1010,7 @@ func (x *CreateRoutineResponse) String() string {
 func (*CreateRoutineResponse) ProtoMessage() {}
 
 func (x *CreateRoutineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[4]
+	mi := &file_palyra_v1_cron_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1023,7 @@ func (x *CreateRoutineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRoutineResponse.ProtoReflect.Descriptor instead.
 func (*CreateRoutineResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{4}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CreateRoutineResponse) GetRoutine() *Routine {
@@ -875,7 +1051,7 @@ type GetRoutineRequest struct {
 
 func (x *GetRoutineRequest) Reset() {
 	*x = GetRoutineRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[5]
+	mi := &file_palyra_v1_cron_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +1063,7 @@ func (x *GetRoutineRequest) String() string {
 func (*GetRoutineRequest) ProtoMessage() {}
 
 func (x *GetRoutineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[5]
+	mi := &file_palyra_v1_cron_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +1076,7 @@ func (x *GetRoutineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRoutineRequest.ProtoReflect.Descriptor instead.
 func (*GetRoutineRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{5}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetRoutineRequest) GetRoutine() string {
@@ -914,14 +1090,16 @@ func (x *GetRoutineRequest) GetRoutine() string {
 type GetRoutineResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The routine.
-	Routine       *Routine `protobuf:"bytes,1,opt,name=routine,proto3" json:"routine,omitempty"`
+	Routine *Routine `protobuf:"bytes,1,opt,name=routine,proto3" json:"routine,omitempty"`
+	// Its last answer and its notes.
+	Memory        *RoutineMemory `protobuf:"bytes,2,opt,name=memory,proto3" json:"memory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetRoutineResponse) Reset() {
 	*x = GetRoutineResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[6]
+	mi := &file_palyra_v1_cron_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -933,7 +1111,7 @@ func (x *GetRoutineResponse) String() string {
 func (*GetRoutineResponse) ProtoMessage() {}
 
 func (x *GetRoutineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[6]
+	mi := &file_palyra_v1_cron_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -946,12 +1124,19 @@ func (x *GetRoutineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRoutineResponse.ProtoReflect.Descriptor instead.
 func (*GetRoutineResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{6}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetRoutineResponse) GetRoutine() *Routine {
 	if x != nil {
 		return x.Routine
+	}
+	return nil
+}
+
+func (x *GetRoutineResponse) GetMemory() *RoutineMemory {
+	if x != nil {
+		return x.Memory
 	}
 	return nil
 }
@@ -969,7 +1154,7 @@ type ListRoutinesRequest struct {
 
 func (x *ListRoutinesRequest) Reset() {
 	*x = ListRoutinesRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[7]
+	mi := &file_palyra_v1_cron_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1166,7 @@ func (x *ListRoutinesRequest) String() string {
 func (*ListRoutinesRequest) ProtoMessage() {}
 
 func (x *ListRoutinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[7]
+	mi := &file_palyra_v1_cron_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1179,7 @@ func (x *ListRoutinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRoutinesRequest.ProtoReflect.Descriptor instead.
 func (*ListRoutinesRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{7}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListRoutinesRequest) GetPageSize() int32 {
@@ -1024,7 +1209,7 @@ type ListRoutinesResponse struct {
 
 func (x *ListRoutinesResponse) Reset() {
 	*x = ListRoutinesResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[8]
+	mi := &file_palyra_v1_cron_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1036,7 +1221,7 @@ func (x *ListRoutinesResponse) String() string {
 func (*ListRoutinesResponse) ProtoMessage() {}
 
 func (x *ListRoutinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[8]
+	mi := &file_palyra_v1_cron_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1049,7 +1234,7 @@ func (x *ListRoutinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRoutinesResponse.ProtoReflect.Descriptor instead.
 func (*ListRoutinesResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{8}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListRoutinesResponse) GetRoutines() []*Routine {
@@ -1074,14 +1259,16 @@ type UpdateRoutineRequest struct {
 	// The new values.
 	Values *Routine `protobuf:"bytes,2,opt,name=values,proto3" json:"values,omitempty"`
 	// Which of them to take, by their names in Routine, such as retry_backoff.
-	Fields        []string `protobuf:"bytes,3,rep,name=fields,proto3" json:"fields,omitempty"`
+	Fields []string `protobuf:"bytes,3,rep,name=fields,proto3" json:"fields,omitempty"`
+	// Clear its last answer and its notes.
+	Forget        bool `protobuf:"varint,4,opt,name=forget,proto3" json:"forget,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateRoutineRequest) Reset() {
 	*x = UpdateRoutineRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[9]
+	mi := &file_palyra_v1_cron_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1280,7 @@ func (x *UpdateRoutineRequest) String() string {
 func (*UpdateRoutineRequest) ProtoMessage() {}
 
 func (x *UpdateRoutineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[9]
+	mi := &file_palyra_v1_cron_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1293,7 @@ func (x *UpdateRoutineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRoutineRequest.ProtoReflect.Descriptor instead.
 func (*UpdateRoutineRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{9}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UpdateRoutineRequest) GetRoutine() string {
@@ -1130,6 +1317,13 @@ func (x *UpdateRoutineRequest) GetFields() []string {
 	return nil
 }
 
+func (x *UpdateRoutineRequest) GetForget() bool {
+	if x != nil {
+		return x.Forget
+	}
+	return false
+}
+
 // The changed routine.
 type UpdateRoutineResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1143,7 +1337,7 @@ type UpdateRoutineResponse struct {
 
 func (x *UpdateRoutineResponse) Reset() {
 	*x = UpdateRoutineResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[10]
+	mi := &file_palyra_v1_cron_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1349,7 @@ func (x *UpdateRoutineResponse) String() string {
 func (*UpdateRoutineResponse) ProtoMessage() {}
 
 func (x *UpdateRoutineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[10]
+	mi := &file_palyra_v1_cron_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1362,7 @@ func (x *UpdateRoutineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateRoutineResponse.ProtoReflect.Descriptor instead.
 func (*UpdateRoutineResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{10}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UpdateRoutineResponse) GetRoutine() *Routine {
@@ -1196,7 +1390,7 @@ type PauseRoutineRequest struct {
 
 func (x *PauseRoutineRequest) Reset() {
 	*x = PauseRoutineRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[11]
+	mi := &file_palyra_v1_cron_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1402,7 @@ func (x *PauseRoutineRequest) String() string {
 func (*PauseRoutineRequest) ProtoMessage() {}
 
 func (x *PauseRoutineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[11]
+	mi := &file_palyra_v1_cron_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1415,7 @@ func (x *PauseRoutineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseRoutineRequest.ProtoReflect.Descriptor instead.
 func (*PauseRoutineRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{11}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PauseRoutineRequest) GetRoutine() string {
@@ -1242,7 +1436,7 @@ type PauseRoutineResponse struct {
 
 func (x *PauseRoutineResponse) Reset() {
 	*x = PauseRoutineResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[12]
+	mi := &file_palyra_v1_cron_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1254,7 +1448,7 @@ func (x *PauseRoutineResponse) String() string {
 func (*PauseRoutineResponse) ProtoMessage() {}
 
 func (x *PauseRoutineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[12]
+	mi := &file_palyra_v1_cron_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1267,7 +1461,7 @@ func (x *PauseRoutineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseRoutineResponse.ProtoReflect.Descriptor instead.
 func (*PauseRoutineResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{12}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PauseRoutineResponse) GetRoutine() *Routine {
@@ -1288,7 +1482,7 @@ type ResumeRoutineRequest struct {
 
 func (x *ResumeRoutineRequest) Reset() {
 	*x = ResumeRoutineRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[13]
+	mi := &file_palyra_v1_cron_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +1494,7 @@ func (x *ResumeRoutineRequest) String() string {
 func (*ResumeRoutineRequest) ProtoMessage() {}
 
 func (x *ResumeRoutineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[13]
+	mi := &file_palyra_v1_cron_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +1507,7 @@ func (x *ResumeRoutineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRoutineRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRoutineRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{13}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ResumeRoutineRequest) GetRoutine() string {
@@ -1334,7 +1528,7 @@ type ResumeRoutineResponse struct {
 
 func (x *ResumeRoutineResponse) Reset() {
 	*x = ResumeRoutineResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[14]
+	mi := &file_palyra_v1_cron_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1346,7 +1540,7 @@ func (x *ResumeRoutineResponse) String() string {
 func (*ResumeRoutineResponse) ProtoMessage() {}
 
 func (x *ResumeRoutineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[14]
+	mi := &file_palyra_v1_cron_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +1553,7 @@ func (x *ResumeRoutineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRoutineResponse.ProtoReflect.Descriptor instead.
 func (*ResumeRoutineResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{14}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ResumeRoutineResponse) GetRoutine() *Routine {
@@ -1380,7 +1574,7 @@ type RunRoutineRequest struct {
 
 func (x *RunRoutineRequest) Reset() {
 	*x = RunRoutineRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[15]
+	mi := &file_palyra_v1_cron_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1586,7 @@ func (x *RunRoutineRequest) String() string {
 func (*RunRoutineRequest) ProtoMessage() {}
 
 func (x *RunRoutineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[15]
+	mi := &file_palyra_v1_cron_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1599,7 @@ func (x *RunRoutineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRoutineRequest.ProtoReflect.Descriptor instead.
 func (*RunRoutineRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{15}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RunRoutineRequest) GetRoutine() string {
@@ -1426,7 +1620,7 @@ type RunRoutineResponse struct {
 
 func (x *RunRoutineResponse) Reset() {
 	*x = RunRoutineResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[16]
+	mi := &file_palyra_v1_cron_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1438,7 +1632,7 @@ func (x *RunRoutineResponse) String() string {
 func (*RunRoutineResponse) ProtoMessage() {}
 
 func (x *RunRoutineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[16]
+	mi := &file_palyra_v1_cron_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1451,7 +1645,7 @@ func (x *RunRoutineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRoutineResponse.ProtoReflect.Descriptor instead.
 func (*RunRoutineResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{16}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RunRoutineResponse) GetRun() *RoutineRun {
@@ -1472,7 +1666,7 @@ type GetRoutineRunRequest struct {
 
 func (x *GetRoutineRunRequest) Reset() {
 	*x = GetRoutineRunRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[17]
+	mi := &file_palyra_v1_cron_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1484,7 +1678,7 @@ func (x *GetRoutineRunRequest) String() string {
 func (*GetRoutineRunRequest) ProtoMessage() {}
 
 func (x *GetRoutineRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[17]
+	mi := &file_palyra_v1_cron_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1497,7 +1691,7 @@ func (x *GetRoutineRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRoutineRunRequest.ProtoReflect.Descriptor instead.
 func (*GetRoutineRunRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{17}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetRoutineRunRequest) GetRoutineRunId() *CanonicalId {
@@ -1518,7 +1712,7 @@ type GetRoutineRunResponse struct {
 
 func (x *GetRoutineRunResponse) Reset() {
 	*x = GetRoutineRunResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[18]
+	mi := &file_palyra_v1_cron_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1724,7 @@ func (x *GetRoutineRunResponse) String() string {
 func (*GetRoutineRunResponse) ProtoMessage() {}
 
 func (x *GetRoutineRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[18]
+	mi := &file_palyra_v1_cron_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1737,7 @@ func (x *GetRoutineRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRoutineRunResponse.ProtoReflect.Descriptor instead.
 func (*GetRoutineRunResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{18}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetRoutineRunResponse) GetRun() *RoutineRun {
@@ -1568,7 +1762,7 @@ type ListRoutineRunsRequest struct {
 
 func (x *ListRoutineRunsRequest) Reset() {
 	*x = ListRoutineRunsRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[19]
+	mi := &file_palyra_v1_cron_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1774,7 @@ func (x *ListRoutineRunsRequest) String() string {
 func (*ListRoutineRunsRequest) ProtoMessage() {}
 
 func (x *ListRoutineRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[19]
+	mi := &file_palyra_v1_cron_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1787,7 @@ func (x *ListRoutineRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRoutineRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRoutineRunsRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{19}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListRoutineRunsRequest) GetRoutine() string {
@@ -1630,7 +1824,7 @@ type ListRoutineRunsResponse struct {
 
 func (x *ListRoutineRunsResponse) Reset() {
 	*x = ListRoutineRunsResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[20]
+	mi := &file_palyra_v1_cron_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1642,7 +1836,7 @@ func (x *ListRoutineRunsResponse) String() string {
 func (*ListRoutineRunsResponse) ProtoMessage() {}
 
 func (x *ListRoutineRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[20]
+	mi := &file_palyra_v1_cron_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1655,7 +1849,7 @@ func (x *ListRoutineRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRoutineRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRoutineRunsResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{20}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListRoutineRunsResponse) GetRuns() []*RoutineRun {
@@ -1683,7 +1877,7 @@ type DeleteRoutineRequest struct {
 
 func (x *DeleteRoutineRequest) Reset() {
 	*x = DeleteRoutineRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[21]
+	mi := &file_palyra_v1_cron_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1695,7 +1889,7 @@ func (x *DeleteRoutineRequest) String() string {
 func (*DeleteRoutineRequest) ProtoMessage() {}
 
 func (x *DeleteRoutineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[21]
+	mi := &file_palyra_v1_cron_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1708,7 +1902,7 @@ func (x *DeleteRoutineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRoutineRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRoutineRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{21}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DeleteRoutineRequest) GetRoutine() string {
@@ -1729,7 +1923,7 @@ type DeleteRoutineResponse struct {
 
 func (x *DeleteRoutineResponse) Reset() {
 	*x = DeleteRoutineResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[22]
+	mi := &file_palyra_v1_cron_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +1935,7 @@ func (x *DeleteRoutineResponse) String() string {
 func (*DeleteRoutineResponse) ProtoMessage() {}
 
 func (x *DeleteRoutineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[22]
+	mi := &file_palyra_v1_cron_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +1948,7 @@ func (x *DeleteRoutineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRoutineResponse.ProtoReflect.Descriptor instead.
 func (*DeleteRoutineResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{22}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DeleteRoutineResponse) GetRoutine() *Routine {
@@ -1762,6 +1956,134 @@ func (x *DeleteRoutineResponse) GetRoutine() *Routine {
 		return x.Routine
 	}
 	return nil
+}
+
+// Asks about the model of runs that have no terminal.
+type CheckRoutineRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The routine, of which the agent and the model count.
+	Routine *Routine `protobuf:"bytes,1,opt,name=routine,proto3" json:"routine,omitempty"`
+	// The caller's environment, to find what it has that the runs would lack.
+	Caller        *CallerContext `protobuf:"bytes,2,opt,name=caller,proto3" json:"caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckRoutineRequest) Reset() {
+	*x = CheckRoutineRequest{}
+	mi := &file_palyra_v1_cron_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckRoutineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckRoutineRequest) ProtoMessage() {}
+
+func (x *CheckRoutineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_cron_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckRoutineRequest.ProtoReflect.Descriptor instead.
+func (*CheckRoutineRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *CheckRoutineRequest) GetRoutine() *Routine {
+	if x != nil {
+		return x.Routine
+	}
+	return nil
+}
+
+func (x *CheckRoutineRequest) GetCaller() *CallerContext {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+// Whether runs would have their model.
+type CheckRoutineResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// They would, at least until the daemon is started again.
+	Ready bool `protobuf:"varint,1,opt,name=ready,proto3" json:"ready,omitempty"`
+	// What they lack, now or after a restart, and how to mend it.
+	Problem string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	// The provider whose key they lack, if storing that would mend it.
+	Provider string `protobuf:"bytes,3,opt,name=provider,proto3" json:"provider,omitempty"`
+	// The variable in which a shell has that key.
+	KeyVariable   string `protobuf:"bytes,4,opt,name=key_variable,json=keyVariable,proto3" json:"key_variable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckRoutineResponse) Reset() {
+	*x = CheckRoutineResponse{}
+	mi := &file_palyra_v1_cron_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckRoutineResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckRoutineResponse) ProtoMessage() {}
+
+func (x *CheckRoutineResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_cron_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckRoutineResponse.ProtoReflect.Descriptor instead.
+func (*CheckRoutineResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *CheckRoutineResponse) GetReady() bool {
+	if x != nil {
+		return x.Ready
+	}
+	return false
+}
+
+func (x *CheckRoutineResponse) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *CheckRoutineResponse) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *CheckRoutineResponse) GetKeyVariable() string {
+	if x != nil {
+		return x.KeyVariable
+	}
+	return ""
 }
 
 // Asks when a schedule is due.
@@ -1779,7 +2101,7 @@ type PreviewScheduleRequest struct {
 
 func (x *PreviewScheduleRequest) Reset() {
 	*x = PreviewScheduleRequest{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[23]
+	mi := &file_palyra_v1_cron_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1791,7 +2113,7 @@ func (x *PreviewScheduleRequest) String() string {
 func (*PreviewScheduleRequest) ProtoMessage() {}
 
 func (x *PreviewScheduleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[23]
+	mi := &file_palyra_v1_cron_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1804,7 +2126,7 @@ func (x *PreviewScheduleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewScheduleRequest.ProtoReflect.Descriptor instead.
 func (*PreviewScheduleRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{23}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PreviewScheduleRequest) GetSchedule() *Schedule {
@@ -1839,7 +2161,7 @@ type PreviewScheduleResponse struct {
 
 func (x *PreviewScheduleResponse) Reset() {
 	*x = PreviewScheduleResponse{}
-	mi := &file_palyra_v1_cron_proto_msgTypes[24]
+	mi := &file_palyra_v1_cron_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1851,7 +2173,7 @@ func (x *PreviewScheduleResponse) String() string {
 func (*PreviewScheduleResponse) ProtoMessage() {}
 
 func (x *PreviewScheduleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_cron_proto_msgTypes[24]
+	mi := &file_palyra_v1_cron_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1864,7 +2186,7 @@ func (x *PreviewScheduleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewScheduleResponse.ProtoReflect.Descriptor instead.
 func (*PreviewScheduleResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{24}
+	return file_palyra_v1_cron_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PreviewScheduleResponse) GetTimes() []*timestamppb.Timestamp {
@@ -1883,7 +2205,7 @@ const file_palyra_v1_cron_proto_rawDesc = "" +
 	"\x04cron\x18\x01 \x01(\tR\x04cron\x12/\n" +
 	"\x05every\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05every\x12*\n" +
 	"\x02at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x1b\n" +
-	"\ttime_zone\x18\x04 \x01(\tR\btimeZone\"\x9f\a\n" +
+	"\ttime_zone\x18\x04 \x01(\tR\btimeZone\"\xa1\t\n" +
 	"\aRoutine\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1908,7 +2230,24 @@ const file_palyra_v1_cron_proto_rawDesc = "" +
 	"\tprincipal\x18\x14 \x01(\tR\tprincipal\x12(\n" +
 	"\x06rights\x18\x15 \x03(\x0e2\x10.palyra.v1.RightR\x06rights\x12;\n" +
 	"\vcreate_time\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\x8a\x05\n" +
+	"createTime\x121\n" +
+	"\btoken_id\x18\x17 \x01(\v2\x16.palyra.v1.CanonicalIdR\atokenId\x12\x1e\n" +
+	"\n" +
+	"unattended\x18\x18 \x01(\bR\n" +
+	"unattended\x12\x16\n" +
+	"\x06notify\x18( \x01(\tR\x06notify\x12D\n" +
+	"\x10question_timeout\x18) \x01(\v2\x19.google.protobuf.DurationR\x0fquestionTimeout\x12\x1a\n" +
+	"\bworktree\x18\x1e \x01(\bR\bworktree\x12\x14\n" +
+	"\x05until\x18\x1f \x01(\tR\x05until\x12\x1d\n" +
+	"\n" +
+	"max_rounds\x18  \x01(\x05R\tmaxRounds\"\xce\x01\n" +
+	"\rRoutineMemory\x12\x16\n" +
+	"\x06answer\x18\x01 \x01(\tR\x06answer\x12;\n" +
+	"\vanswer_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"answerTime\x12)\n" +
+	"\x10answer_untrusted\x18\x03 \x01(\bR\x0fanswerUntrusted\x12\x14\n" +
+	"\x05notes\x18\x04 \x01(\tR\x05notes\x12'\n" +
+	"\x0fnotes_untrusted\x18\x05 \x01(\bR\x0enotesUntrusted\"\x96\x06\n" +
 	"\n" +
 	"RoutineRun\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x125\n" +
@@ -1929,27 +2268,34 @@ const file_palyra_v1_cron_proto_rawDesc = "" +
 	"\bcost_usd\x18\r \x01(\x01R\acostUsd\x129\n" +
 	"\n" +
 	"start_time\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
-	"\bend_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"D\n" +
+	"\bend_time\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x127\n" +
+	"\vapproval_id\x18( \x01(\v2\x16.palyra.v1.CanonicalIdR\n" +
+	"approvalId\x12;\n" +
+	"\vexpire_time\x18) \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\x12\x14\n" +
+	"\x05quiet\x18* \x01(\bR\x05quiet\"D\n" +
 	"\x14CreateRoutineRequest\x12,\n" +
 	"\aroutine\x18\x01 \x01(\v2\x12.palyra.v1.RoutineR\aroutine\"a\n" +
 	"\x15CreateRoutineResponse\x12,\n" +
 	"\aroutine\x18\x01 \x01(\v2\x12.palyra.v1.RoutineR\aroutine\x12\x1a\n" +
 	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"-\n" +
 	"\x11GetRoutineRequest\x12\x18\n" +
-	"\aroutine\x18\x01 \x01(\tR\aroutine\"B\n" +
+	"\aroutine\x18\x01 \x01(\tR\aroutine\"t\n" +
 	"\x12GetRoutineResponse\x12,\n" +
-	"\aroutine\x18\x01 \x01(\v2\x12.palyra.v1.RoutineR\aroutine\"Q\n" +
+	"\aroutine\x18\x01 \x01(\v2\x12.palyra.v1.RoutineR\aroutine\x120\n" +
+	"\x06memory\x18\x02 \x01(\v2\x18.palyra.v1.RoutineMemoryR\x06memory\"Q\n" +
 	"\x13ListRoutinesRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListRoutinesResponse\x12.\n" +
 	"\broutines\x18\x01 \x03(\v2\x12.palyra.v1.RoutineR\broutines\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"t\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x8c\x01\n" +
 	"\x14UpdateRoutineRequest\x12\x18\n" +
 	"\aroutine\x18\x01 \x01(\tR\aroutine\x12*\n" +
 	"\x06values\x18\x02 \x01(\v2\x12.palyra.v1.RoutineR\x06values\x12\x16\n" +
-	"\x06fields\x18\x03 \x03(\tR\x06fields\"a\n" +
+	"\x06fields\x18\x03 \x03(\tR\x06fields\x12\x16\n" +
+	"\x06forget\x18\x04 \x01(\bR\x06forget\"a\n" +
 	"\x15UpdateRoutineResponse\x12,\n" +
 	"\aroutine\x18\x01 \x01(\v2\x12.palyra.v1.RoutineR\aroutine\x12\x1a\n" +
 	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"/\n" +
@@ -1980,7 +2326,15 @@ const file_palyra_v1_cron_proto_rawDesc = "" +
 	"\x14DeleteRoutineRequest\x12\x18\n" +
 	"\aroutine\x18\x01 \x01(\tR\aroutine\"E\n" +
 	"\x15DeleteRoutineResponse\x12,\n" +
-	"\aroutine\x18\x01 \x01(\v2\x12.palyra.v1.RoutineR\aroutine\"\x98\x01\n" +
+	"\aroutine\x18\x01 \x01(\v2\x12.palyra.v1.RoutineR\aroutine\"u\n" +
+	"\x13CheckRoutineRequest\x12,\n" +
+	"\aroutine\x18\x01 \x01(\v2\x12.palyra.v1.RoutineR\aroutine\x120\n" +
+	"\x06caller\x18\x02 \x01(\v2\x18.palyra.v1.CallerContextR\x06caller\"\x85\x01\n" +
+	"\x14CheckRoutineResponse\x12\x14\n" +
+	"\x05ready\x18\x01 \x01(\bR\x05ready\x12\x18\n" +
+	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x1a\n" +
+	"\bprovider\x18\x03 \x01(\tR\bprovider\x12!\n" +
+	"\fkey_variable\x18\x04 \x01(\tR\vkeyVariable\"\x98\x01\n" +
 	"\x16PreviewScheduleRequest\x12/\n" +
 	"\bschedule\x18\x01 \x01(\v2\x13.palyra.v1.ScheduleR\bschedule\x127\n" +
 	"\tfrom_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bfromTime\x12\x14\n" +
@@ -2000,7 +2354,7 @@ const file_palyra_v1_cron_proto_rawDesc = "" +
 	"\x19ROUTINE_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14ROUTINE_STATE_ACTIVE\x10\x01\x12\x18\n" +
 	"\x14ROUTINE_STATE_PAUSED\x10\x02\x12\x1a\n" +
-	"\x16ROUTINE_STATE_FINISHED\x10\x03*\x94\x03\n" +
+	"\x16ROUTINE_STATE_FINISHED\x10\x03*\xb1\x03\n" +
 	"\x0eRoutineOutcome\x12\x1f\n" +
 	"\x1bROUTINE_OUTCOME_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16ROUTINE_OUTCOME_QUEUED\x10\x01\x12\x1c\n" +
@@ -2015,7 +2369,8 @@ const file_palyra_v1_cron_proto_rawDesc = "" +
 	"\x18ROUTINE_OUTCOME_REPLACED\x10\n" +
 	"\x12\x1b\n" +
 	"\x17ROUTINE_OUTCOME_SKIPPED\x10\v\x12\x1a\n" +
-	"\x16ROUTINE_OUTCOME_MISSED\x10\f2\xdf\a\n" +
+	"\x16ROUTINE_OUTCOME_MISSED\x10\f\x12\x1b\n" +
+	"\x17ROUTINE_OUTCOME_EXPIRED\x10\r2\xb6\b\n" +
 	"\vCronService\x12X\n" +
 	"\rCreateRoutine\x12\x1f.palyra.v1.CreateRoutineRequest\x1a .palyra.v1.CreateRoutineResponse\"\x04\xa0\xcf\x18\x02\x12O\n" +
 	"\n" +
@@ -2028,7 +2383,8 @@ const file_palyra_v1_cron_proto_rawDesc = "" +
 	"RunRoutine\x12\x1c.palyra.v1.RunRoutineRequest\x1a\x1d.palyra.v1.RunRoutineResponse\"\x04\xa0\xcf\x18\x02\x12X\n" +
 	"\rGetRoutineRun\x12\x1f.palyra.v1.GetRoutineRunRequest\x1a .palyra.v1.GetRoutineRunResponse\"\x04\xa0\xcf\x18\x01\x12^\n" +
 	"\x0fListRoutineRuns\x12!.palyra.v1.ListRoutineRunsRequest\x1a\".palyra.v1.ListRoutineRunsResponse\"\x04\xa0\xcf\x18\x01\x12X\n" +
-	"\rDeleteRoutine\x12\x1f.palyra.v1.DeleteRoutineRequest\x1a .palyra.v1.DeleteRoutineResponse\"\x04\xa0\xcf\x18\x02\x12^\n" +
+	"\rDeleteRoutine\x12\x1f.palyra.v1.DeleteRoutineRequest\x1a .palyra.v1.DeleteRoutineResponse\"\x04\xa0\xcf\x18\x02\x12U\n" +
+	"\fCheckRoutine\x12\x1e.palyra.v1.CheckRoutineRequest\x1a\x1f.palyra.v1.CheckRoutineResponse\"\x04\xa0\xcf\x18\x02\x12^\n" +
 	"\x0fPreviewSchedule\x12!.palyra.v1.PreviewScheduleRequest\x1a\".palyra.v1.PreviewScheduleResponse\"\x04\xa0\xcf\x18\x01B\x93\x01\n" +
 	"\rcom.palyra.v1B\tCronProtoP\x01Z2github.com/palyra/palyra/gen/go/palyra/v1;palyrav1\xa2\x02\x03PXX\xaa\x02\tPalyra.V1\xca\x02\tPalyra\\V1\xe2\x02\x15Palyra\\V1\\GPBMetadata\xea\x02\n" +
 	"Palyra::V1b\x06proto3"
@@ -2046,7 +2402,7 @@ func file_palyra_v1_cron_proto_rawDescGZIP() []byte {
 }
 
 var file_palyra_v1_cron_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_palyra_v1_cron_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_palyra_v1_cron_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_palyra_v1_cron_proto_goTypes = []any{
 	(MissedPolicy)(0),               // 0: palyra.v1.MissedPolicy
 	(OverlapPolicy)(0),              // 1: palyra.v1.OverlapPolicy
@@ -2054,104 +2410,118 @@ var file_palyra_v1_cron_proto_goTypes = []any{
 	(RoutineOutcome)(0),             // 3: palyra.v1.RoutineOutcome
 	(*Schedule)(nil),                // 4: palyra.v1.Schedule
 	(*Routine)(nil),                 // 5: palyra.v1.Routine
-	(*RoutineRun)(nil),              // 6: palyra.v1.RoutineRun
-	(*CreateRoutineRequest)(nil),    // 7: palyra.v1.CreateRoutineRequest
-	(*CreateRoutineResponse)(nil),   // 8: palyra.v1.CreateRoutineResponse
-	(*GetRoutineRequest)(nil),       // 9: palyra.v1.GetRoutineRequest
-	(*GetRoutineResponse)(nil),      // 10: palyra.v1.GetRoutineResponse
-	(*ListRoutinesRequest)(nil),     // 11: palyra.v1.ListRoutinesRequest
-	(*ListRoutinesResponse)(nil),    // 12: palyra.v1.ListRoutinesResponse
-	(*UpdateRoutineRequest)(nil),    // 13: palyra.v1.UpdateRoutineRequest
-	(*UpdateRoutineResponse)(nil),   // 14: palyra.v1.UpdateRoutineResponse
-	(*PauseRoutineRequest)(nil),     // 15: palyra.v1.PauseRoutineRequest
-	(*PauseRoutineResponse)(nil),    // 16: palyra.v1.PauseRoutineResponse
-	(*ResumeRoutineRequest)(nil),    // 17: palyra.v1.ResumeRoutineRequest
-	(*ResumeRoutineResponse)(nil),   // 18: palyra.v1.ResumeRoutineResponse
-	(*RunRoutineRequest)(nil),       // 19: palyra.v1.RunRoutineRequest
-	(*RunRoutineResponse)(nil),      // 20: palyra.v1.RunRoutineResponse
-	(*GetRoutineRunRequest)(nil),    // 21: palyra.v1.GetRoutineRunRequest
-	(*GetRoutineRunResponse)(nil),   // 22: palyra.v1.GetRoutineRunResponse
-	(*ListRoutineRunsRequest)(nil),  // 23: palyra.v1.ListRoutineRunsRequest
-	(*ListRoutineRunsResponse)(nil), // 24: palyra.v1.ListRoutineRunsResponse
-	(*DeleteRoutineRequest)(nil),    // 25: palyra.v1.DeleteRoutineRequest
-	(*DeleteRoutineResponse)(nil),   // 26: palyra.v1.DeleteRoutineResponse
-	(*PreviewScheduleRequest)(nil),  // 27: palyra.v1.PreviewScheduleRequest
-	(*PreviewScheduleResponse)(nil), // 28: palyra.v1.PreviewScheduleResponse
-	(*durationpb.Duration)(nil),     // 29: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),   // 30: google.protobuf.Timestamp
-	(*CanonicalId)(nil),             // 31: palyra.v1.CanonicalId
-	(ApprovalMode)(0),               // 32: palyra.v1.ApprovalMode
-	(*Budget)(nil),                  // 33: palyra.v1.Budget
-	(Right)(0),                      // 34: palyra.v1.Right
+	(*RoutineMemory)(nil),           // 6: palyra.v1.RoutineMemory
+	(*RoutineRun)(nil),              // 7: palyra.v1.RoutineRun
+	(*CreateRoutineRequest)(nil),    // 8: palyra.v1.CreateRoutineRequest
+	(*CreateRoutineResponse)(nil),   // 9: palyra.v1.CreateRoutineResponse
+	(*GetRoutineRequest)(nil),       // 10: palyra.v1.GetRoutineRequest
+	(*GetRoutineResponse)(nil),      // 11: palyra.v1.GetRoutineResponse
+	(*ListRoutinesRequest)(nil),     // 12: palyra.v1.ListRoutinesRequest
+	(*ListRoutinesResponse)(nil),    // 13: palyra.v1.ListRoutinesResponse
+	(*UpdateRoutineRequest)(nil),    // 14: palyra.v1.UpdateRoutineRequest
+	(*UpdateRoutineResponse)(nil),   // 15: palyra.v1.UpdateRoutineResponse
+	(*PauseRoutineRequest)(nil),     // 16: palyra.v1.PauseRoutineRequest
+	(*PauseRoutineResponse)(nil),    // 17: palyra.v1.PauseRoutineResponse
+	(*ResumeRoutineRequest)(nil),    // 18: palyra.v1.ResumeRoutineRequest
+	(*ResumeRoutineResponse)(nil),   // 19: palyra.v1.ResumeRoutineResponse
+	(*RunRoutineRequest)(nil),       // 20: palyra.v1.RunRoutineRequest
+	(*RunRoutineResponse)(nil),      // 21: palyra.v1.RunRoutineResponse
+	(*GetRoutineRunRequest)(nil),    // 22: palyra.v1.GetRoutineRunRequest
+	(*GetRoutineRunResponse)(nil),   // 23: palyra.v1.GetRoutineRunResponse
+	(*ListRoutineRunsRequest)(nil),  // 24: palyra.v1.ListRoutineRunsRequest
+	(*ListRoutineRunsResponse)(nil), // 25: palyra.v1.ListRoutineRunsResponse
+	(*DeleteRoutineRequest)(nil),    // 26: palyra.v1.DeleteRoutineRequest
+	(*DeleteRoutineResponse)(nil),   // 27: palyra.v1.DeleteRoutineResponse
+	(*CheckRoutineRequest)(nil),     // 28: palyra.v1.CheckRoutineRequest
+	(*CheckRoutineResponse)(nil),    // 29: palyra.v1.CheckRoutineResponse
+	(*PreviewScheduleRequest)(nil),  // 30: palyra.v1.PreviewScheduleRequest
+	(*PreviewScheduleResponse)(nil), // 31: palyra.v1.PreviewScheduleResponse
+	(*durationpb.Duration)(nil),     // 32: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),   // 33: google.protobuf.Timestamp
+	(*CanonicalId)(nil),             // 34: palyra.v1.CanonicalId
+	(ApprovalMode)(0),               // 35: palyra.v1.ApprovalMode
+	(*Budget)(nil),                  // 36: palyra.v1.Budget
+	(Right)(0),                      // 37: palyra.v1.Right
+	(*CallerContext)(nil),           // 38: palyra.v1.CallerContext
 }
 var file_palyra_v1_cron_proto_depIdxs = []int32{
-	29, // 0: palyra.v1.Schedule.every:type_name -> google.protobuf.Duration
-	30, // 1: palyra.v1.Schedule.at:type_name -> google.protobuf.Timestamp
-	31, // 2: palyra.v1.Routine.id:type_name -> palyra.v1.CanonicalId
+	32, // 0: palyra.v1.Schedule.every:type_name -> google.protobuf.Duration
+	33, // 1: palyra.v1.Schedule.at:type_name -> google.protobuf.Timestamp
+	34, // 2: palyra.v1.Routine.id:type_name -> palyra.v1.CanonicalId
 	4,  // 3: palyra.v1.Routine.schedule:type_name -> palyra.v1.Schedule
-	32, // 4: palyra.v1.Routine.approval_mode:type_name -> palyra.v1.ApprovalMode
-	33, // 5: palyra.v1.Routine.budget:type_name -> palyra.v1.Budget
+	35, // 4: palyra.v1.Routine.approval_mode:type_name -> palyra.v1.ApprovalMode
+	36, // 5: palyra.v1.Routine.budget:type_name -> palyra.v1.Budget
 	0,  // 6: palyra.v1.Routine.missed:type_name -> palyra.v1.MissedPolicy
 	1,  // 7: palyra.v1.Routine.overlap:type_name -> palyra.v1.OverlapPolicy
-	29, // 8: palyra.v1.Routine.retry_backoff:type_name -> google.protobuf.Duration
-	29, // 9: palyra.v1.Routine.timeout:type_name -> google.protobuf.Duration
+	32, // 8: palyra.v1.Routine.retry_backoff:type_name -> google.protobuf.Duration
+	32, // 9: palyra.v1.Routine.timeout:type_name -> google.protobuf.Duration
 	2,  // 10: palyra.v1.Routine.state:type_name -> palyra.v1.RoutineState
-	30, // 11: palyra.v1.Routine.next_time:type_name -> google.protobuf.Timestamp
+	33, // 11: palyra.v1.Routine.next_time:type_name -> google.protobuf.Timestamp
 	3,  // 12: palyra.v1.Routine.last_outcome:type_name -> palyra.v1.RoutineOutcome
-	34, // 13: palyra.v1.Routine.rights:type_name -> palyra.v1.Right
-	30, // 14: palyra.v1.Routine.create_time:type_name -> google.protobuf.Timestamp
-	31, // 15: palyra.v1.RoutineRun.id:type_name -> palyra.v1.CanonicalId
-	31, // 16: palyra.v1.RoutineRun.routine_id:type_name -> palyra.v1.CanonicalId
-	30, // 17: palyra.v1.RoutineRun.slot_time:type_name -> google.protobuf.Timestamp
-	30, // 18: palyra.v1.RoutineRun.last_slot_time:type_name -> google.protobuf.Timestamp
-	3,  // 19: palyra.v1.RoutineRun.outcome:type_name -> palyra.v1.RoutineOutcome
-	31, // 20: palyra.v1.RoutineRun.run_id:type_name -> palyra.v1.CanonicalId
-	31, // 21: palyra.v1.RoutineRun.session_id:type_name -> palyra.v1.CanonicalId
-	30, // 22: palyra.v1.RoutineRun.start_time:type_name -> google.protobuf.Timestamp
-	30, // 23: palyra.v1.RoutineRun.end_time:type_name -> google.protobuf.Timestamp
-	5,  // 24: palyra.v1.CreateRoutineRequest.routine:type_name -> palyra.v1.Routine
-	5,  // 25: palyra.v1.CreateRoutineResponse.routine:type_name -> palyra.v1.Routine
-	5,  // 26: palyra.v1.GetRoutineResponse.routine:type_name -> palyra.v1.Routine
-	5,  // 27: palyra.v1.ListRoutinesResponse.routines:type_name -> palyra.v1.Routine
-	5,  // 28: palyra.v1.UpdateRoutineRequest.values:type_name -> palyra.v1.Routine
-	5,  // 29: palyra.v1.UpdateRoutineResponse.routine:type_name -> palyra.v1.Routine
-	5,  // 30: palyra.v1.PauseRoutineResponse.routine:type_name -> palyra.v1.Routine
-	5,  // 31: palyra.v1.ResumeRoutineResponse.routine:type_name -> palyra.v1.Routine
-	6,  // 32: palyra.v1.RunRoutineResponse.run:type_name -> palyra.v1.RoutineRun
-	31, // 33: palyra.v1.GetRoutineRunRequest.routine_run_id:type_name -> palyra.v1.CanonicalId
-	6,  // 34: palyra.v1.GetRoutineRunResponse.run:type_name -> palyra.v1.RoutineRun
-	6,  // 35: palyra.v1.ListRoutineRunsResponse.runs:type_name -> palyra.v1.RoutineRun
-	5,  // 36: palyra.v1.DeleteRoutineResponse.routine:type_name -> palyra.v1.Routine
-	4,  // 37: palyra.v1.PreviewScheduleRequest.schedule:type_name -> palyra.v1.Schedule
-	30, // 38: palyra.v1.PreviewScheduleRequest.from_time:type_name -> google.protobuf.Timestamp
-	30, // 39: palyra.v1.PreviewScheduleResponse.times:type_name -> google.protobuf.Timestamp
-	7,  // 40: palyra.v1.CronService.CreateRoutine:input_type -> palyra.v1.CreateRoutineRequest
-	9,  // 41: palyra.v1.CronService.GetRoutine:input_type -> palyra.v1.GetRoutineRequest
-	11, // 42: palyra.v1.CronService.ListRoutines:input_type -> palyra.v1.ListRoutinesRequest
-	13, // 43: palyra.v1.CronService.UpdateRoutine:input_type -> palyra.v1.UpdateRoutineRequest
-	15, // 44: palyra.v1.CronService.PauseRoutine:input_type -> palyra.v1.PauseRoutineRequest
-	17, // 45: palyra.v1.CronService.ResumeRoutine:input_type -> palyra.v1.ResumeRoutineRequest
-	19, // 46: palyra.v1.CronService.RunRoutine:input_type -> palyra.v1.RunRoutineRequest
-	21, // 47: palyra.v1.CronService.GetRoutineRun:input_type -> palyra.v1.GetRoutineRunRequest
-	23, // 48: palyra.v1.CronService.ListRoutineRuns:input_type -> palyra.v1.ListRoutineRunsRequest
-	25, // 49: palyra.v1.CronService.DeleteRoutine:input_type -> palyra.v1.DeleteRoutineRequest
-	27, // 50: palyra.v1.CronService.PreviewSchedule:input_type -> palyra.v1.PreviewScheduleRequest
-	8,  // 51: palyra.v1.CronService.CreateRoutine:output_type -> palyra.v1.CreateRoutineResponse
-	10, // 52: palyra.v1.CronService.GetRoutine:output_type -> palyra.v1.GetRoutineResponse
-	12, // 53: palyra.v1.CronService.ListRoutines:output_type -> palyra.v1.ListRoutinesResponse
-	14, // 54: palyra.v1.CronService.UpdateRoutine:output_type -> palyra.v1.UpdateRoutineResponse
-	16, // 55: palyra.v1.CronService.PauseRoutine:output_type -> palyra.v1.PauseRoutineResponse
-	18, // 56: palyra.v1.CronService.ResumeRoutine:output_type -> palyra.v1.ResumeRoutineResponse
-	20, // 57: palyra.v1.CronService.RunRoutine:output_type -> palyra.v1.RunRoutineResponse
-	22, // 58: palyra.v1.CronService.GetRoutineRun:output_type -> palyra.v1.GetRoutineRunResponse
-	24, // 59: palyra.v1.CronService.ListRoutineRuns:output_type -> palyra.v1.ListRoutineRunsResponse
-	26, // 60: palyra.v1.CronService.DeleteRoutine:output_type -> palyra.v1.DeleteRoutineResponse
-	28, // 61: palyra.v1.CronService.PreviewSchedule:output_type -> palyra.v1.PreviewScheduleResponse
-	51, // [51:62] is the sub-list for method output_type
-	40, // [40:51] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	37, // 13: palyra.v1.Routine.rights:type_name -> palyra.v1.Right
+	33, // 14: palyra.v1.Routine.create_time:type_name -> google.protobuf.Timestamp
+	34, // 15: palyra.v1.Routine.token_id:type_name -> palyra.v1.CanonicalId
+	32, // 16: palyra.v1.Routine.question_timeout:type_name -> google.protobuf.Duration
+	33, // 17: palyra.v1.RoutineMemory.answer_time:type_name -> google.protobuf.Timestamp
+	34, // 18: palyra.v1.RoutineRun.id:type_name -> palyra.v1.CanonicalId
+	34, // 19: palyra.v1.RoutineRun.routine_id:type_name -> palyra.v1.CanonicalId
+	33, // 20: palyra.v1.RoutineRun.slot_time:type_name -> google.protobuf.Timestamp
+	33, // 21: palyra.v1.RoutineRun.last_slot_time:type_name -> google.protobuf.Timestamp
+	3,  // 22: palyra.v1.RoutineRun.outcome:type_name -> palyra.v1.RoutineOutcome
+	34, // 23: palyra.v1.RoutineRun.run_id:type_name -> palyra.v1.CanonicalId
+	34, // 24: palyra.v1.RoutineRun.session_id:type_name -> palyra.v1.CanonicalId
+	33, // 25: palyra.v1.RoutineRun.start_time:type_name -> google.protobuf.Timestamp
+	33, // 26: palyra.v1.RoutineRun.end_time:type_name -> google.protobuf.Timestamp
+	34, // 27: palyra.v1.RoutineRun.approval_id:type_name -> palyra.v1.CanonicalId
+	33, // 28: palyra.v1.RoutineRun.expire_time:type_name -> google.protobuf.Timestamp
+	5,  // 29: palyra.v1.CreateRoutineRequest.routine:type_name -> palyra.v1.Routine
+	5,  // 30: palyra.v1.CreateRoutineResponse.routine:type_name -> palyra.v1.Routine
+	5,  // 31: palyra.v1.GetRoutineResponse.routine:type_name -> palyra.v1.Routine
+	6,  // 32: palyra.v1.GetRoutineResponse.memory:type_name -> palyra.v1.RoutineMemory
+	5,  // 33: palyra.v1.ListRoutinesResponse.routines:type_name -> palyra.v1.Routine
+	5,  // 34: palyra.v1.UpdateRoutineRequest.values:type_name -> palyra.v1.Routine
+	5,  // 35: palyra.v1.UpdateRoutineResponse.routine:type_name -> palyra.v1.Routine
+	5,  // 36: palyra.v1.PauseRoutineResponse.routine:type_name -> palyra.v1.Routine
+	5,  // 37: palyra.v1.ResumeRoutineResponse.routine:type_name -> palyra.v1.Routine
+	7,  // 38: palyra.v1.RunRoutineResponse.run:type_name -> palyra.v1.RoutineRun
+	34, // 39: palyra.v1.GetRoutineRunRequest.routine_run_id:type_name -> palyra.v1.CanonicalId
+	7,  // 40: palyra.v1.GetRoutineRunResponse.run:type_name -> palyra.v1.RoutineRun
+	7,  // 41: palyra.v1.ListRoutineRunsResponse.runs:type_name -> palyra.v1.RoutineRun
+	5,  // 42: palyra.v1.DeleteRoutineResponse.routine:type_name -> palyra.v1.Routine
+	5,  // 43: palyra.v1.CheckRoutineRequest.routine:type_name -> palyra.v1.Routine
+	38, // 44: palyra.v1.CheckRoutineRequest.caller:type_name -> palyra.v1.CallerContext
+	4,  // 45: palyra.v1.PreviewScheduleRequest.schedule:type_name -> palyra.v1.Schedule
+	33, // 46: palyra.v1.PreviewScheduleRequest.from_time:type_name -> google.protobuf.Timestamp
+	33, // 47: palyra.v1.PreviewScheduleResponse.times:type_name -> google.protobuf.Timestamp
+	8,  // 48: palyra.v1.CronService.CreateRoutine:input_type -> palyra.v1.CreateRoutineRequest
+	10, // 49: palyra.v1.CronService.GetRoutine:input_type -> palyra.v1.GetRoutineRequest
+	12, // 50: palyra.v1.CronService.ListRoutines:input_type -> palyra.v1.ListRoutinesRequest
+	14, // 51: palyra.v1.CronService.UpdateRoutine:input_type -> palyra.v1.UpdateRoutineRequest
+	16, // 52: palyra.v1.CronService.PauseRoutine:input_type -> palyra.v1.PauseRoutineRequest
+	18, // 53: palyra.v1.CronService.ResumeRoutine:input_type -> palyra.v1.ResumeRoutineRequest
+	20, // 54: palyra.v1.CronService.RunRoutine:input_type -> palyra.v1.RunRoutineRequest
+	22, // 55: palyra.v1.CronService.GetRoutineRun:input_type -> palyra.v1.GetRoutineRunRequest
+	24, // 56: palyra.v1.CronService.ListRoutineRuns:input_type -> palyra.v1.ListRoutineRunsRequest
+	26, // 57: palyra.v1.CronService.DeleteRoutine:input_type -> palyra.v1.DeleteRoutineRequest
+	28, // 58: palyra.v1.CronService.CheckRoutine:input_type -> palyra.v1.CheckRoutineRequest
+	30, // 59: palyra.v1.CronService.PreviewSchedule:input_type -> palyra.v1.PreviewScheduleRequest
+	9,  // 60: palyra.v1.CronService.CreateRoutine:output_type -> palyra.v1.CreateRoutineResponse
+	11, // 61: palyra.v1.CronService.GetRoutine:output_type -> palyra.v1.GetRoutineResponse
+	13, // 62: palyra.v1.CronService.ListRoutines:output_type -> palyra.v1.ListRoutinesResponse
+	15, // 63: palyra.v1.CronService.UpdateRoutine:output_type -> palyra.v1.UpdateRoutineResponse
+	17, // 64: palyra.v1.CronService.PauseRoutine:output_type -> palyra.v1.PauseRoutineResponse
+	19, // 65: palyra.v1.CronService.ResumeRoutine:output_type -> palyra.v1.ResumeRoutineResponse
+	21, // 66: palyra.v1.CronService.RunRoutine:output_type -> palyra.v1.RunRoutineResponse
+	23, // 67: palyra.v1.CronService.GetRoutineRun:output_type -> palyra.v1.GetRoutineRunResponse
+	25, // 68: palyra.v1.CronService.ListRoutineRuns:output_type -> palyra.v1.ListRoutineRunsResponse
+	27, // 69: palyra.v1.CronService.DeleteRoutine:output_type -> palyra.v1.DeleteRoutineResponse
+	29, // 70: palyra.v1.CronService.CheckRoutine:output_type -> palyra.v1.CheckRoutineResponse
+	31, // 71: palyra.v1.CronService.PreviewSchedule:output_type -> palyra.v1.PreviewScheduleResponse
+	60, // [60:72] is the sub-list for method output_type
+	48, // [48:60] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_cron_proto_init() }
@@ -2166,7 +2536,7 @@ func file_palyra_v1_cron_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_palyra_v1_cron_proto_rawDesc), len(file_palyra_v1_cron_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   25,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

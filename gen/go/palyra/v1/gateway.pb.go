@@ -24,6 +24,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// How a check came out.
+type CheckOutcome int32
+
+const (
+	// Never sent.
+	CheckOutcome_CHECK_OUTCOME_UNSPECIFIED CheckOutcome = 0
+	// It works.
+	CheckOutcome_CHECK_OUTCOME_PASSED CheckOutcome = 1
+	// It does not.
+	CheckOutcome_CHECK_OUTCOME_FAILED CheckOutcome = 2
+	// It does not apply, or needs a check that failed.
+	CheckOutcome_CHECK_OUTCOME_SKIPPED CheckOutcome = 3
+)
+
+// Enum value maps for CheckOutcome.
+var (
+	CheckOutcome_name = map[int32]string{
+		0: "CHECK_OUTCOME_UNSPECIFIED",
+		1: "CHECK_OUTCOME_PASSED",
+		2: "CHECK_OUTCOME_FAILED",
+		3: "CHECK_OUTCOME_SKIPPED",
+	}
+	CheckOutcome_value = map[string]int32{
+		"CHECK_OUTCOME_UNSPECIFIED": 0,
+		"CHECK_OUTCOME_PASSED":      1,
+		"CHECK_OUTCOME_FAILED":      2,
+		"CHECK_OUTCOME_SKIPPED":     3,
+	}
+)
+
+func (x CheckOutcome) Enum() *CheckOutcome {
+	p := new(CheckOutcome)
+	*p = x
+	return p
+}
+
+func (x CheckOutcome) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CheckOutcome) Descriptor() protoreflect.EnumDescriptor {
+	return file_palyra_v1_gateway_proto_enumTypes[0].Descriptor()
+}
+
+func (CheckOutcome) Type() protoreflect.EnumType {
+	return &file_palyra_v1_gateway_proto_enumTypes[0]
+}
+
+func (x CheckOutcome) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CheckOutcome.Descriptor instead.
+func (CheckOutcome) EnumDescriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{0}
+}
+
 // Why a run gets its agent.
 type AgentSource int32
 
@@ -65,11 +122,11 @@ func (x AgentSource) String() string {
 }
 
 func (AgentSource) Descriptor() protoreflect.EnumDescriptor {
-	return file_palyra_v1_gateway_proto_enumTypes[0].Descriptor()
+	return file_palyra_v1_gateway_proto_enumTypes[1].Descriptor()
 }
 
 func (AgentSource) Type() protoreflect.EnumType {
-	return &file_palyra_v1_gateway_proto_enumTypes[0]
+	return &file_palyra_v1_gateway_proto_enumTypes[1]
 }
 
 func (x AgentSource) Number() protoreflect.EnumNumber {
@@ -78,7 +135,7 @@ func (x AgentSource) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AgentSource.Descriptor instead.
 func (AgentSource) EnumDescriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{0}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{1}
 }
 
 // Where an approval is.
@@ -126,11 +183,11 @@ func (x ApprovalState) String() string {
 }
 
 func (ApprovalState) Descriptor() protoreflect.EnumDescriptor {
-	return file_palyra_v1_gateway_proto_enumTypes[1].Descriptor()
+	return file_palyra_v1_gateway_proto_enumTypes[2].Descriptor()
 }
 
 func (ApprovalState) Type() protoreflect.EnumType {
-	return &file_palyra_v1_gateway_proto_enumTypes[1]
+	return &file_palyra_v1_gateway_proto_enumTypes[2]
 }
 
 func (x ApprovalState) Number() protoreflect.EnumNumber {
@@ -139,7 +196,7 @@ func (x ApprovalState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ApprovalState.Descriptor instead.
 func (ApprovalState) EnumDescriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{1}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{2}
 }
 
 // What policy says of a call.
@@ -183,11 +240,11 @@ func (x Verdict) String() string {
 }
 
 func (Verdict) Descriptor() protoreflect.EnumDescriptor {
-	return file_palyra_v1_gateway_proto_enumTypes[2].Descriptor()
+	return file_palyra_v1_gateway_proto_enumTypes[3].Descriptor()
 }
 
 func (Verdict) Type() protoreflect.EnumType {
-	return &file_palyra_v1_gateway_proto_enumTypes[2]
+	return &file_palyra_v1_gateway_proto_enumTypes[3]
 }
 
 func (x Verdict) Number() protoreflect.EnumNumber {
@@ -196,7 +253,7 @@ func (x Verdict) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Verdict.Descriptor instead.
 func (Verdict) EnumDescriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{2}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{3}
 }
 
 // What a canvas's content is written in.
@@ -236,11 +293,11 @@ func (x CanvasFormat) String() string {
 }
 
 func (CanvasFormat) Descriptor() protoreflect.EnumDescriptor {
-	return file_palyra_v1_gateway_proto_enumTypes[3].Descriptor()
+	return file_palyra_v1_gateway_proto_enumTypes[4].Descriptor()
 }
 
 func (CanvasFormat) Type() protoreflect.EnumType {
-	return &file_palyra_v1_gateway_proto_enumTypes[3]
+	return &file_palyra_v1_gateway_proto_enumTypes[4]
 }
 
 func (x CanvasFormat) Number() protoreflect.EnumNumber {
@@ -249,7 +306,7 @@ func (x CanvasFormat) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use CanvasFormat.Descriptor instead.
 func (CanvasFormat) EnumDescriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{3}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{4}
 }
 
 // A run that has ended or parked.
@@ -272,7 +329,11 @@ type RunResponse struct {
 	// What it has used.
 	Usage *Usage `protobuf:"bytes,8,opt,name=usage,proto3" json:"usage,omitempty"`
 	// The question that it waits on.
-	Approval      *ToolApprovalRequest `protobuf:"bytes,9,opt,name=approval,proto3" json:"approval,omitempty"`
+	Approval *ToolApprovalRequest `protobuf:"bytes,9,opt,name=approval,proto3" json:"approval,omitempty"`
+	// What an unattended run was refused.
+	Refusals []*Refusal `protobuf:"bytes,10,rep,name=refusals,proto3" json:"refusals,omitempty"`
+	// Its goal, if it was started with until.
+	Goal          *Goal `protobuf:"bytes,11,opt,name=goal,proto3" json:"goal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -366,6 +427,20 @@ func (x *RunResponse) GetUsage() *Usage {
 func (x *RunResponse) GetApproval() *ToolApprovalRequest {
 	if x != nil {
 		return x.Approval
+	}
+	return nil
+}
+
+func (x *RunResponse) GetRefusals() []*Refusal {
+	if x != nil {
+		return x.Refusals
+	}
+	return nil
+}
+
+func (x *RunResponse) GetGoal() *Goal {
+	if x != nil {
+		return x.Goal
 	}
 	return nil
 }
@@ -1701,7 +1776,9 @@ func (x *ModelProblem) GetSizeBytes() int64 {
 type PullModelRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The model, as ModelProblem names it.
-	Model         string `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	Model string `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// The caller's environment, for its proxy.
+	Caller        *CallerContext `protobuf:"bytes,2,opt,name=caller,proto3" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1741,6 +1818,13 @@ func (x *PullModelRequest) GetModel() string {
 		return x.Model
 	}
 	return ""
+}
+
+func (x *PullModelRequest) GetCaller() *CallerContext {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
 }
 
 // Progress of a download.
@@ -1798,6 +1882,180 @@ func (x *PullModelResponse) GetTotalBytes() int64 {
 	return 0
 }
 
+// Asks for a test of a model.
+type TestModelRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A profile, or provider/model. Empty is the default. Fallbacks are not tried.
+	Model string `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
+	// The caller's environment.
+	Caller        *CallerContext `protobuf:"bytes,2,opt,name=caller,proto3" json:"caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TestModelRequest) Reset() {
+	*x = TestModelRequest{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TestModelRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TestModelRequest) ProtoMessage() {}
+
+func (x *TestModelRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TestModelRequest.ProtoReflect.Descriptor instead.
+func (*TestModelRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *TestModelRequest) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *TestModelRequest) GetCaller() *CallerContext {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+// Progress of a test. One of its fields is set.
+type TestModelResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A check that is done.
+	Check *ModelCheck `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
+	// Something on the way, such as a retry.
+	Note          string `protobuf:"bytes,2,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TestModelResponse) Reset() {
+	*x = TestModelResponse{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TestModelResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TestModelResponse) ProtoMessage() {}
+
+func (x *TestModelResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TestModelResponse.ProtoReflect.Descriptor instead.
+func (*TestModelResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *TestModelResponse) GetCheck() *ModelCheck {
+	if x != nil {
+		return x.Check
+	}
+	return nil
+}
+
+func (x *TestModelResponse) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+// One thing that was tried of a model.
+type ModelCheck struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What was tried: model, answer, tool call, tool result, image or usage.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// How it came out.
+	Outcome CheckOutcome `protobuf:"varint,2,opt,name=outcome,proto3,enum=palyra.v1.CheckOutcome" json:"outcome,omitempty"`
+	// What happened, and after a failure what to do.
+	Detail        string `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ModelCheck) Reset() {
+	*x = ModelCheck{}
+	mi := &file_palyra_v1_gateway_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ModelCheck) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ModelCheck) ProtoMessage() {}
+
+func (x *ModelCheck) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_gateway_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ModelCheck.ProtoReflect.Descriptor instead.
+func (*ModelCheck) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *ModelCheck) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ModelCheck) GetOutcome() CheckOutcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return CheckOutcome_CHECK_OUTCOME_UNSPECIFIED
+}
+
+func (x *ModelCheck) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
 // An agent: a table [agents.KEY] in agents.toml.
 type AgentRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1827,7 +2085,7 @@ type AgentRecord struct {
 
 func (x *AgentRecord) Reset() {
 	*x = AgentRecord{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[25]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1839,7 +2097,7 @@ func (x *AgentRecord) String() string {
 func (*AgentRecord) ProtoMessage() {}
 
 func (x *AgentRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[25]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1852,7 +2110,7 @@ func (x *AgentRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentRecord.ProtoReflect.Descriptor instead.
 func (*AgentRecord) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{25}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *AgentRecord) GetId() *CanonicalId {
@@ -1938,7 +2196,7 @@ type ListAgentsRequest struct {
 
 func (x *ListAgentsRequest) Reset() {
 	*x = ListAgentsRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[26]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1950,7 +2208,7 @@ func (x *ListAgentsRequest) String() string {
 func (*ListAgentsRequest) ProtoMessage() {}
 
 func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[26]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1963,7 +2221,7 @@ func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsRequest.ProtoReflect.Descriptor instead.
 func (*ListAgentsRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{26}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListAgentsRequest) GetPageSize() int32 {
@@ -1993,7 +2251,7 @@ type ListAgentsResponse struct {
 
 func (x *ListAgentsResponse) Reset() {
 	*x = ListAgentsResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[27]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2005,7 +2263,7 @@ func (x *ListAgentsResponse) String() string {
 func (*ListAgentsResponse) ProtoMessage() {}
 
 func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[27]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2018,7 +2276,7 @@ func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentsResponse.ProtoReflect.Descriptor instead.
 func (*ListAgentsResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{27}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListAgentsResponse) GetAgents() []*AgentRecord {
@@ -2046,7 +2304,7 @@ type GetAgentRequest struct {
 
 func (x *GetAgentRequest) Reset() {
 	*x = GetAgentRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[28]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2058,7 +2316,7 @@ func (x *GetAgentRequest) String() string {
 func (*GetAgentRequest) ProtoMessage() {}
 
 func (x *GetAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[28]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2071,7 +2329,7 @@ func (x *GetAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAgentRequest.ProtoReflect.Descriptor instead.
 func (*GetAgentRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{28}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetAgentRequest) GetAgent() string {
@@ -2092,7 +2350,7 @@ type GetAgentResponse struct {
 
 func (x *GetAgentResponse) Reset() {
 	*x = GetAgentResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[29]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2104,7 +2362,7 @@ func (x *GetAgentResponse) String() string {
 func (*GetAgentResponse) ProtoMessage() {}
 
 func (x *GetAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[29]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2117,7 +2375,7 @@ func (x *GetAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAgentResponse.ProtoReflect.Descriptor instead.
 func (*GetAgentResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{29}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetAgentResponse) GetAgent() *AgentRecord {
@@ -2138,7 +2396,7 @@ type CreateAgentRequest struct {
 
 func (x *CreateAgentRequest) Reset() {
 	*x = CreateAgentRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[30]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2150,7 +2408,7 @@ func (x *CreateAgentRequest) String() string {
 func (*CreateAgentRequest) ProtoMessage() {}
 
 func (x *CreateAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[30]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2163,7 +2421,7 @@ func (x *CreateAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateAgentRequest.ProtoReflect.Descriptor instead.
 func (*CreateAgentRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{30}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CreateAgentRequest) GetAgent() *AgentRecord {
@@ -2184,7 +2442,7 @@ type CreateAgentResponse struct {
 
 func (x *CreateAgentResponse) Reset() {
 	*x = CreateAgentResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[31]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2196,7 +2454,7 @@ func (x *CreateAgentResponse) String() string {
 func (*CreateAgentResponse) ProtoMessage() {}
 
 func (x *CreateAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[31]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2209,7 +2467,7 @@ func (x *CreateAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateAgentResponse.ProtoReflect.Descriptor instead.
 func (*CreateAgentResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{31}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CreateAgentResponse) GetAgent() *AgentRecord {
@@ -2234,7 +2492,7 @@ type UpdateAgentRequest struct {
 
 func (x *UpdateAgentRequest) Reset() {
 	*x = UpdateAgentRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[32]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2246,7 +2504,7 @@ func (x *UpdateAgentRequest) String() string {
 func (*UpdateAgentRequest) ProtoMessage() {}
 
 func (x *UpdateAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[32]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2259,7 +2517,7 @@ func (x *UpdateAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAgentRequest.ProtoReflect.Descriptor instead.
 func (*UpdateAgentRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{32}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *UpdateAgentRequest) GetAgent() string {
@@ -2294,7 +2552,7 @@ type UpdateAgentResponse struct {
 
 func (x *UpdateAgentResponse) Reset() {
 	*x = UpdateAgentResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[33]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2306,7 +2564,7 @@ func (x *UpdateAgentResponse) String() string {
 func (*UpdateAgentResponse) ProtoMessage() {}
 
 func (x *UpdateAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[33]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2319,7 +2577,7 @@ func (x *UpdateAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateAgentResponse.ProtoReflect.Descriptor instead.
 func (*UpdateAgentResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{33}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *UpdateAgentResponse) GetAgent() *AgentRecord {
@@ -2340,7 +2598,7 @@ type DeleteAgentRequest struct {
 
 func (x *DeleteAgentRequest) Reset() {
 	*x = DeleteAgentRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[34]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2352,7 +2610,7 @@ func (x *DeleteAgentRequest) String() string {
 func (*DeleteAgentRequest) ProtoMessage() {}
 
 func (x *DeleteAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[34]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2365,7 +2623,7 @@ func (x *DeleteAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteAgentRequest.ProtoReflect.Descriptor instead.
 func (*DeleteAgentRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{34}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *DeleteAgentRequest) GetAgent() string {
@@ -2384,7 +2642,7 @@ type DeleteAgentResponse struct {
 
 func (x *DeleteAgentResponse) Reset() {
 	*x = DeleteAgentResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[35]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2396,7 +2654,7 @@ func (x *DeleteAgentResponse) String() string {
 func (*DeleteAgentResponse) ProtoMessage() {}
 
 func (x *DeleteAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[35]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2409,7 +2667,7 @@ func (x *DeleteAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteAgentResponse.ProtoReflect.Descriptor instead.
 func (*DeleteAgentResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{35}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{38}
 }
 
 // Asks to change the default agent.
@@ -2423,7 +2681,7 @@ type SetDefaultAgentRequest struct {
 
 func (x *SetDefaultAgentRequest) Reset() {
 	*x = SetDefaultAgentRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[36]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2435,7 +2693,7 @@ func (x *SetDefaultAgentRequest) String() string {
 func (*SetDefaultAgentRequest) ProtoMessage() {}
 
 func (x *SetDefaultAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[36]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2448,7 +2706,7 @@ func (x *SetDefaultAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDefaultAgentRequest.ProtoReflect.Descriptor instead.
 func (*SetDefaultAgentRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{36}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *SetDefaultAgentRequest) GetAgent() string {
@@ -2469,7 +2727,7 @@ type SetDefaultAgentResponse struct {
 
 func (x *SetDefaultAgentResponse) Reset() {
 	*x = SetDefaultAgentResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[37]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2481,7 +2739,7 @@ func (x *SetDefaultAgentResponse) String() string {
 func (*SetDefaultAgentResponse) ProtoMessage() {}
 
 func (x *SetDefaultAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[37]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2494,7 +2752,7 @@ func (x *SetDefaultAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDefaultAgentResponse.ProtoReflect.Descriptor instead.
 func (*SetDefaultAgentResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{37}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *SetDefaultAgentResponse) GetAgent() *AgentRecord {
@@ -2523,7 +2781,7 @@ type AgentBinding struct {
 
 func (x *AgentBinding) Reset() {
 	*x = AgentBinding{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[38]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2535,7 +2793,7 @@ func (x *AgentBinding) String() string {
 func (*AgentBinding) ProtoMessage() {}
 
 func (x *AgentBinding) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[38]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2548,7 +2806,7 @@ func (x *AgentBinding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentBinding.ProtoReflect.Descriptor instead.
 func (*AgentBinding) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{38}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *AgentBinding) GetPrincipal() string {
@@ -2601,7 +2859,7 @@ type BindAgentRequest struct {
 
 func (x *BindAgentRequest) Reset() {
 	*x = BindAgentRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[39]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2613,7 +2871,7 @@ func (x *BindAgentRequest) String() string {
 func (*BindAgentRequest) ProtoMessage() {}
 
 func (x *BindAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[39]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2626,7 +2884,7 @@ func (x *BindAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BindAgentRequest.ProtoReflect.Descriptor instead.
 func (*BindAgentRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{39}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *BindAgentRequest) GetAgent() string {
@@ -2661,7 +2919,7 @@ type BindAgentResponse struct {
 
 func (x *BindAgentResponse) Reset() {
 	*x = BindAgentResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[40]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2673,7 +2931,7 @@ func (x *BindAgentResponse) String() string {
 func (*BindAgentResponse) ProtoMessage() {}
 
 func (x *BindAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[40]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2686,7 +2944,7 @@ func (x *BindAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BindAgentResponse.ProtoReflect.Descriptor instead.
 func (*BindAgentResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{40}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *BindAgentResponse) GetBinding() *AgentBinding {
@@ -2709,7 +2967,7 @@ type UnbindAgentRequest struct {
 
 func (x *UnbindAgentRequest) Reset() {
 	*x = UnbindAgentRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[41]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2721,7 +2979,7 @@ func (x *UnbindAgentRequest) String() string {
 func (*UnbindAgentRequest) ProtoMessage() {}
 
 func (x *UnbindAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[41]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2734,7 +2992,7 @@ func (x *UnbindAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnbindAgentRequest.ProtoReflect.Descriptor instead.
 func (*UnbindAgentRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{41}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *UnbindAgentRequest) GetSession() string {
@@ -2762,7 +3020,7 @@ type UnbindAgentResponse struct {
 
 func (x *UnbindAgentResponse) Reset() {
 	*x = UnbindAgentResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[42]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2774,7 +3032,7 @@ func (x *UnbindAgentResponse) String() string {
 func (*UnbindAgentResponse) ProtoMessage() {}
 
 func (x *UnbindAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[42]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2787,7 +3045,7 @@ func (x *UnbindAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnbindAgentResponse.ProtoReflect.Descriptor instead.
 func (*UnbindAgentResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{42}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *UnbindAgentResponse) GetRemoved() int32 {
@@ -2810,7 +3068,7 @@ type ListAgentBindingsRequest struct {
 
 func (x *ListAgentBindingsRequest) Reset() {
 	*x = ListAgentBindingsRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[43]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2822,7 +3080,7 @@ func (x *ListAgentBindingsRequest) String() string {
 func (*ListAgentBindingsRequest) ProtoMessage() {}
 
 func (x *ListAgentBindingsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[43]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2835,7 +3093,7 @@ func (x *ListAgentBindingsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentBindingsRequest.ProtoReflect.Descriptor instead.
 func (*ListAgentBindingsRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{43}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ListAgentBindingsRequest) GetPageSize() int32 {
@@ -2865,7 +3123,7 @@ type ListAgentBindingsResponse struct {
 
 func (x *ListAgentBindingsResponse) Reset() {
 	*x = ListAgentBindingsResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[44]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2877,7 +3135,7 @@ func (x *ListAgentBindingsResponse) String() string {
 func (*ListAgentBindingsResponse) ProtoMessage() {}
 
 func (x *ListAgentBindingsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[44]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2890,7 +3148,7 @@ func (x *ListAgentBindingsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAgentBindingsResponse.ProtoReflect.Descriptor instead.
 func (*ListAgentBindingsResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{44}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ListAgentBindingsResponse) GetBindings() []*AgentBinding {
@@ -2920,7 +3178,7 @@ type ResolveAgentRequest struct {
 
 func (x *ResolveAgentRequest) Reset() {
 	*x = ResolveAgentRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[45]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2932,7 +3190,7 @@ func (x *ResolveAgentRequest) String() string {
 func (*ResolveAgentRequest) ProtoMessage() {}
 
 func (x *ResolveAgentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[45]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2945,7 +3203,7 @@ func (x *ResolveAgentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveAgentRequest.ProtoReflect.Descriptor instead.
 func (*ResolveAgentRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{45}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ResolveAgentRequest) GetSession() string {
@@ -2979,7 +3237,7 @@ type ResolveAgentResponse struct {
 
 func (x *ResolveAgentResponse) Reset() {
 	*x = ResolveAgentResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[46]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2991,7 +3249,7 @@ func (x *ResolveAgentResponse) String() string {
 func (*ResolveAgentResponse) ProtoMessage() {}
 
 func (x *ResolveAgentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[46]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3004,7 +3262,7 @@ func (x *ResolveAgentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveAgentResponse.ProtoReflect.Descriptor instead.
 func (*ResolveAgentResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{46}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ResolveAgentResponse) GetAgent() *AgentRecord {
@@ -3064,13 +3322,15 @@ type ApprovalRecord struct {
 	Rules []*PolicyRule `protobuf:"bytes,12,rep,name=rules,proto3" json:"rules,omitempty"`
 	// Identifies what the call would touch. If that changes before it runs, it asks again.
 	EffectsDigest string `protobuf:"bytes,13,opt,name=effects_digest,json=effectsDigest,proto3" json:"effects_digest,omitempty"`
+	// It was denied because its run was unattended. Allowing it later saves its rules, and runs nothing.
+	Unattended    bool `protobuf:"varint,14,opt,name=unattended,proto3" json:"unattended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApprovalRecord) Reset() {
 	*x = ApprovalRecord{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[47]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3082,7 +3342,7 @@ func (x *ApprovalRecord) String() string {
 func (*ApprovalRecord) ProtoMessage() {}
 
 func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[47]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3095,7 +3355,7 @@ func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRecord.ProtoReflect.Descriptor instead.
 func (*ApprovalRecord) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{47}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ApprovalRecord) GetId() *CanonicalId {
@@ -3189,6 +3449,13 @@ func (x *ApprovalRecord) GetEffectsDigest() string {
 	return ""
 }
 
+func (x *ApprovalRecord) GetUnattended() bool {
+	if x != nil {
+		return x.Unattended
+	}
+	return false
+}
+
 // A saved rule that allows calls.
 type PolicyRule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3202,7 +3469,7 @@ type PolicyRule struct {
 
 func (x *PolicyRule) Reset() {
 	*x = PolicyRule{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[48]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3214,7 +3481,7 @@ func (x *PolicyRule) String() string {
 func (*PolicyRule) ProtoMessage() {}
 
 func (x *PolicyRule) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[48]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3227,7 +3494,7 @@ func (x *PolicyRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyRule.ProtoReflect.Descriptor instead.
 func (*PolicyRule) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{48}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *PolicyRule) GetText() string {
@@ -3271,7 +3538,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[49]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3283,7 +3550,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[49]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3296,7 +3563,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{49}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Grant) GetId() *CanonicalId {
@@ -3379,7 +3646,7 @@ type ListApprovalsRequest struct {
 
 func (x *ListApprovalsRequest) Reset() {
 	*x = ListApprovalsRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[50]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3391,7 +3658,7 @@ func (x *ListApprovalsRequest) String() string {
 func (*ListApprovalsRequest) ProtoMessage() {}
 
 func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[50]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3404,7 +3671,7 @@ func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ListApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{50}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ListApprovalsRequest) GetState() ApprovalState {
@@ -3448,7 +3715,7 @@ type ListApprovalsResponse struct {
 
 func (x *ListApprovalsResponse) Reset() {
 	*x = ListApprovalsResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[51]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3460,7 +3727,7 @@ func (x *ListApprovalsResponse) String() string {
 func (*ListApprovalsResponse) ProtoMessage() {}
 
 func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[51]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3473,7 +3740,7 @@ func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsResponse.ProtoReflect.Descriptor instead.
 func (*ListApprovalsResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{51}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ListApprovalsResponse) GetApprovals() []*ApprovalRecord {
@@ -3501,7 +3768,7 @@ type GetApprovalRequest struct {
 
 func (x *GetApprovalRequest) Reset() {
 	*x = GetApprovalRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[52]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3513,7 +3780,7 @@ func (x *GetApprovalRequest) String() string {
 func (*GetApprovalRequest) ProtoMessage() {}
 
 func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[52]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3526,7 +3793,7 @@ func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApprovalRequest.ProtoReflect.Descriptor instead.
 func (*GetApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{52}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *GetApprovalRequest) GetApprovalId() *CanonicalId {
@@ -3547,7 +3814,7 @@ type GetApprovalResponse struct {
 
 func (x *GetApprovalResponse) Reset() {
 	*x = GetApprovalResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[53]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3559,7 +3826,7 @@ func (x *GetApprovalResponse) String() string {
 func (*GetApprovalResponse) ProtoMessage() {}
 
 func (x *GetApprovalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[53]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3572,7 +3839,7 @@ func (x *GetApprovalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApprovalResponse.ProtoReflect.Descriptor instead.
 func (*GetApprovalResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{53}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *GetApprovalResponse) GetApproval() *ApprovalRecord {
@@ -3595,7 +3862,7 @@ type DecideApprovalResponse struct {
 
 func (x *DecideApprovalResponse) Reset() {
 	*x = DecideApprovalResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[54]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3607,7 +3874,7 @@ func (x *DecideApprovalResponse) String() string {
 func (*DecideApprovalResponse) ProtoMessage() {}
 
 func (x *DecideApprovalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[54]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3620,7 +3887,7 @@ func (x *DecideApprovalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideApprovalResponse.ProtoReflect.Descriptor instead.
 func (*DecideApprovalResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{54}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *DecideApprovalResponse) GetApproval() *ApprovalRecord {
@@ -3646,7 +3913,7 @@ type WatchApprovalsRequest struct {
 
 func (x *WatchApprovalsRequest) Reset() {
 	*x = WatchApprovalsRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[55]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3658,7 +3925,7 @@ func (x *WatchApprovalsRequest) String() string {
 func (*WatchApprovalsRequest) ProtoMessage() {}
 
 func (x *WatchApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[55]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3671,7 +3938,7 @@ func (x *WatchApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*WatchApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{55}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{58}
 }
 
 // An approval that is pending, or was just settled.
@@ -3685,7 +3952,7 @@ type WatchApprovalsResponse struct {
 
 func (x *WatchApprovalsResponse) Reset() {
 	*x = WatchApprovalsResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[56]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3697,7 +3964,7 @@ func (x *WatchApprovalsResponse) String() string {
 func (*WatchApprovalsResponse) ProtoMessage() {}
 
 func (x *WatchApprovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[56]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3710,7 +3977,7 @@ func (x *WatchApprovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchApprovalsResponse.ProtoReflect.Descriptor instead.
 func (*WatchApprovalsResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{56}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *WatchApprovalsResponse) GetApproval() *ApprovalRecord {
@@ -3729,7 +3996,7 @@ type ExportApprovalsRequest struct {
 
 func (x *ExportApprovalsRequest) Reset() {
 	*x = ExportApprovalsRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[57]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3741,7 +4008,7 @@ func (x *ExportApprovalsRequest) String() string {
 func (*ExportApprovalsRequest) ProtoMessage() {}
 
 func (x *ExportApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[57]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3754,7 +4021,7 @@ func (x *ExportApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ExportApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{57}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{60}
 }
 
 // One approval of an export.
@@ -3768,7 +4035,7 @@ type ExportApprovalsResponse struct {
 
 func (x *ExportApprovalsResponse) Reset() {
 	*x = ExportApprovalsResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[58]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3780,7 +4047,7 @@ func (x *ExportApprovalsResponse) String() string {
 func (*ExportApprovalsResponse) ProtoMessage() {}
 
 func (x *ExportApprovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[58]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3793,7 +4060,7 @@ func (x *ExportApprovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportApprovalsResponse.ProtoReflect.Descriptor instead.
 func (*ExportApprovalsResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{58}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *ExportApprovalsResponse) GetApproval() *ApprovalRecord {
@@ -3816,7 +4083,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[59]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3828,7 +4095,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[59]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3841,7 +4108,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{59}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ListGrantsRequest) GetPageSize() int32 {
@@ -3871,7 +4138,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[60]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3883,7 +4150,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[60]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3896,7 +4163,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{60}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*Grant {
@@ -3924,7 +4191,7 @@ type RevokeGrantRequest struct {
 
 func (x *RevokeGrantRequest) Reset() {
 	*x = RevokeGrantRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[61]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3936,7 +4203,7 @@ func (x *RevokeGrantRequest) String() string {
 func (*RevokeGrantRequest) ProtoMessage() {}
 
 func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[61]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3949,7 +4216,7 @@ func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantRequest.ProtoReflect.Descriptor instead.
 func (*RevokeGrantRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{61}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *RevokeGrantRequest) GetGrantId() *CanonicalId {
@@ -3968,7 +4235,7 @@ type RevokeGrantResponse struct {
 
 func (x *RevokeGrantResponse) Reset() {
 	*x = RevokeGrantResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[62]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3980,7 +4247,7 @@ func (x *RevokeGrantResponse) String() string {
 func (*RevokeGrantResponse) ProtoMessage() {}
 
 func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[62]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3993,7 +4260,7 @@ func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantResponse.ProtoReflect.Descriptor instead.
 func (*RevokeGrantResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{62}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{65}
 }
 
 // Describes a call to judge.
@@ -4019,7 +4286,7 @@ type ExplainPolicyRequest struct {
 
 func (x *ExplainPolicyRequest) Reset() {
 	*x = ExplainPolicyRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[63]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4031,7 +4298,7 @@ func (x *ExplainPolicyRequest) String() string {
 func (*ExplainPolicyRequest) ProtoMessage() {}
 
 func (x *ExplainPolicyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[63]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4044,7 +4311,7 @@ func (x *ExplainPolicyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPolicyRequest.ProtoReflect.Descriptor instead.
 func (*ExplainPolicyRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{63}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *ExplainPolicyRequest) GetTool() string {
@@ -4119,7 +4386,7 @@ type ExplainPolicyResponse struct {
 
 func (x *ExplainPolicyResponse) Reset() {
 	*x = ExplainPolicyResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[64]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4131,7 +4398,7 @@ func (x *ExplainPolicyResponse) String() string {
 func (*ExplainPolicyResponse) ProtoMessage() {}
 
 func (x *ExplainPolicyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[64]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4144,7 +4411,7 @@ func (x *ExplainPolicyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPolicyResponse.ProtoReflect.Descriptor instead.
 func (*ExplainPolicyResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{64}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ExplainPolicyResponse) GetVerdict() Verdict {
@@ -4213,7 +4480,7 @@ type PolicyPart struct {
 
 func (x *PolicyPart) Reset() {
 	*x = PolicyPart{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[65]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4225,7 +4492,7 @@ func (x *PolicyPart) String() string {
 func (*PolicyPart) ProtoMessage() {}
 
 func (x *PolicyPart) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[65]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4238,7 +4505,7 @@ func (x *PolicyPart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyPart.ProtoReflect.Descriptor instead.
 func (*PolicyPart) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{65}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *PolicyPart) GetText() string {
@@ -4302,7 +4569,7 @@ type Canvas struct {
 
 func (x *Canvas) Reset() {
 	*x = Canvas{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[66]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4314,7 +4581,7 @@ func (x *Canvas) String() string {
 func (*Canvas) ProtoMessage() {}
 
 func (x *Canvas) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[66]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4327,7 +4594,7 @@ func (x *Canvas) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Canvas.ProtoReflect.Descriptor instead.
 func (*Canvas) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{66}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *Canvas) GetId() *CanonicalId {
@@ -4433,7 +4700,7 @@ type CreateCanvasRequest struct {
 
 func (x *CreateCanvasRequest) Reset() {
 	*x = CreateCanvasRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[67]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4445,7 +4712,7 @@ func (x *CreateCanvasRequest) String() string {
 func (*CreateCanvasRequest) ProtoMessage() {}
 
 func (x *CreateCanvasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[67]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4458,7 +4725,7 @@ func (x *CreateCanvasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCanvasRequest.ProtoReflect.Descriptor instead.
 func (*CreateCanvasRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{67}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *CreateCanvasRequest) GetSession() string {
@@ -4507,7 +4774,7 @@ type CreateCanvasResponse struct {
 
 func (x *CreateCanvasResponse) Reset() {
 	*x = CreateCanvasResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[68]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4519,7 +4786,7 @@ func (x *CreateCanvasResponse) String() string {
 func (*CreateCanvasResponse) ProtoMessage() {}
 
 func (x *CreateCanvasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[68]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4532,7 +4799,7 @@ func (x *CreateCanvasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCanvasResponse.ProtoReflect.Descriptor instead.
 func (*CreateCanvasResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{68}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *CreateCanvasResponse) GetCanvas() *Canvas {
@@ -4561,7 +4828,7 @@ type UpdateCanvasRequest struct {
 
 func (x *UpdateCanvasRequest) Reset() {
 	*x = UpdateCanvasRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[69]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4573,7 +4840,7 @@ func (x *UpdateCanvasRequest) String() string {
 func (*UpdateCanvasRequest) ProtoMessage() {}
 
 func (x *UpdateCanvasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[69]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4586,7 +4853,7 @@ func (x *UpdateCanvasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateCanvasRequest.ProtoReflect.Descriptor instead.
 func (*UpdateCanvasRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{69}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *UpdateCanvasRequest) GetCanvasId() *CanonicalId {
@@ -4635,7 +4902,7 @@ type UpdateCanvasResponse struct {
 
 func (x *UpdateCanvasResponse) Reset() {
 	*x = UpdateCanvasResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[70]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4647,7 +4914,7 @@ func (x *UpdateCanvasResponse) String() string {
 func (*UpdateCanvasResponse) ProtoMessage() {}
 
 func (x *UpdateCanvasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[70]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4660,7 +4927,7 @@ func (x *UpdateCanvasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateCanvasResponse.ProtoReflect.Descriptor instead.
 func (*UpdateCanvasResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{70}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *UpdateCanvasResponse) GetCanvas() *Canvas {
@@ -4681,7 +4948,7 @@ type GetCanvasRequest struct {
 
 func (x *GetCanvasRequest) Reset() {
 	*x = GetCanvasRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[71]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4693,7 +4960,7 @@ func (x *GetCanvasRequest) String() string {
 func (*GetCanvasRequest) ProtoMessage() {}
 
 func (x *GetCanvasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[71]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4706,7 +4973,7 @@ func (x *GetCanvasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCanvasRequest.ProtoReflect.Descriptor instead.
 func (*GetCanvasRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{71}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *GetCanvasRequest) GetCanvasId() *CanonicalId {
@@ -4727,7 +4994,7 @@ type GetCanvasResponse struct {
 
 func (x *GetCanvasResponse) Reset() {
 	*x = GetCanvasResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[72]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4739,7 +5006,7 @@ func (x *GetCanvasResponse) String() string {
 func (*GetCanvasResponse) ProtoMessage() {}
 
 func (x *GetCanvasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[72]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4752,7 +5019,7 @@ func (x *GetCanvasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCanvasResponse.ProtoReflect.Descriptor instead.
 func (*GetCanvasResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{72}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *GetCanvasResponse) GetCanvas() *Canvas {
@@ -4777,7 +5044,7 @@ type ListCanvasesRequest struct {
 
 func (x *ListCanvasesRequest) Reset() {
 	*x = ListCanvasesRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[73]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4789,7 +5056,7 @@ func (x *ListCanvasesRequest) String() string {
 func (*ListCanvasesRequest) ProtoMessage() {}
 
 func (x *ListCanvasesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[73]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4802,7 +5069,7 @@ func (x *ListCanvasesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCanvasesRequest.ProtoReflect.Descriptor instead.
 func (*ListCanvasesRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{73}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *ListCanvasesRequest) GetSession() string {
@@ -4839,7 +5106,7 @@ type ListCanvasesResponse struct {
 
 func (x *ListCanvasesResponse) Reset() {
 	*x = ListCanvasesResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[74]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4851,7 +5118,7 @@ func (x *ListCanvasesResponse) String() string {
 func (*ListCanvasesResponse) ProtoMessage() {}
 
 func (x *ListCanvasesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[74]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4864,7 +5131,7 @@ func (x *ListCanvasesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCanvasesResponse.ProtoReflect.Descriptor instead.
 func (*ListCanvasesResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{74}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *ListCanvasesResponse) GetCanvases() []*Canvas {
@@ -4892,7 +5159,7 @@ type CloseCanvasRequest struct {
 
 func (x *CloseCanvasRequest) Reset() {
 	*x = CloseCanvasRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[75]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4904,7 +5171,7 @@ func (x *CloseCanvasRequest) String() string {
 func (*CloseCanvasRequest) ProtoMessage() {}
 
 func (x *CloseCanvasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[75]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4917,7 +5184,7 @@ func (x *CloseCanvasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseCanvasRequest.ProtoReflect.Descriptor instead.
 func (*CloseCanvasRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{75}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *CloseCanvasRequest) GetCanvasId() *CanonicalId {
@@ -4938,7 +5205,7 @@ type CloseCanvasResponse struct {
 
 func (x *CloseCanvasResponse) Reset() {
 	*x = CloseCanvasResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[76]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4950,7 +5217,7 @@ func (x *CloseCanvasResponse) String() string {
 func (*CloseCanvasResponse) ProtoMessage() {}
 
 func (x *CloseCanvasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[76]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4963,7 +5230,7 @@ func (x *CloseCanvasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseCanvasResponse.ProtoReflect.Descriptor instead.
 func (*CloseCanvasResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{76}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *CloseCanvasResponse) GetCanvas() *Canvas {
@@ -4986,7 +5253,7 @@ type SubscribeCanvasRequest struct {
 
 func (x *SubscribeCanvasRequest) Reset() {
 	*x = SubscribeCanvasRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[77]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4998,7 +5265,7 @@ func (x *SubscribeCanvasRequest) String() string {
 func (*SubscribeCanvasRequest) ProtoMessage() {}
 
 func (x *SubscribeCanvasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[77]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5011,7 +5278,7 @@ func (x *SubscribeCanvasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscribeCanvasRequest.ProtoReflect.Descriptor instead.
 func (*SubscribeCanvasRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{77}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *SubscribeCanvasRequest) GetCanvasId() *CanonicalId {
@@ -5039,7 +5306,7 @@ type SubscribeCanvasResponse struct {
 
 func (x *SubscribeCanvasResponse) Reset() {
 	*x = SubscribeCanvasResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[78]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5051,7 +5318,7 @@ func (x *SubscribeCanvasResponse) String() string {
 func (*SubscribeCanvasResponse) ProtoMessage() {}
 
 func (x *SubscribeCanvasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[78]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5064,7 +5331,7 @@ func (x *SubscribeCanvasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscribeCanvasResponse.ProtoReflect.Descriptor instead.
 func (*SubscribeCanvasResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{78}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *SubscribeCanvasResponse) GetCanvas() *Canvas {
@@ -5085,7 +5352,7 @@ type ExportCanvasRequest struct {
 
 func (x *ExportCanvasRequest) Reset() {
 	*x = ExportCanvasRequest{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[79]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5097,7 +5364,7 @@ func (x *ExportCanvasRequest) String() string {
 func (*ExportCanvasRequest) ProtoMessage() {}
 
 func (x *ExportCanvasRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[79]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5110,7 +5377,7 @@ func (x *ExportCanvasRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportCanvasRequest.ProtoReflect.Descriptor instead.
 func (*ExportCanvasRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{79}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *ExportCanvasRequest) GetCanvasId() *CanonicalId {
@@ -5131,7 +5398,7 @@ type ExportCanvasResponse struct {
 
 func (x *ExportCanvasResponse) Reset() {
 	*x = ExportCanvasResponse{}
-	mi := &file_palyra_v1_gateway_proto_msgTypes[80]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5143,7 +5410,7 @@ func (x *ExportCanvasResponse) String() string {
 func (*ExportCanvasResponse) ProtoMessage() {}
 
 func (x *ExportCanvasResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_gateway_proto_msgTypes[80]
+	mi := &file_palyra_v1_gateway_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5156,7 +5423,7 @@ func (x *ExportCanvasResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportCanvasResponse.ProtoReflect.Descriptor instead.
 func (*ExportCanvasResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{80}
+	return file_palyra_v1_gateway_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *ExportCanvasResponse) GetHtml() string {
@@ -5170,7 +5437,7 @@ var File_palyra_v1_gateway_proto protoreflect.FileDescriptor
 
 const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\n" +
-	"\x17palyra/v1/gateway.proto\x12\tpalyra.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16palyra/v1/common.proto\"\xf5\x02\n" +
+	"\x17palyra/v1/gateway.proto\x12\tpalyra.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16palyra/v1/common.proto\"\xca\x03\n" +
 	"\vRunResponse\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12-\n" +
 	"\x06run_id\x18\x02 \x01(\v2\x16.palyra.v1.CanonicalIdR\x05runId\x125\n" +
@@ -5181,7 +5448,10 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\amessage\x18\x06 \x01(\tR\amessage\x12\x14\n" +
 	"\x05model\x18\a \x01(\tR\x05model\x12&\n" +
 	"\x05usage\x18\b \x01(\v2\x10.palyra.v1.UsageR\x05usage\x12:\n" +
-	"\bapproval\x18\t \x01(\v2\x1e.palyra.v1.ToolApprovalRequestR\bapproval\"4\n" +
+	"\bapproval\x18\t \x01(\v2\x1e.palyra.v1.ToolApprovalRequestR\bapproval\x12.\n" +
+	"\brefusals\x18\n" +
+	" \x03(\v2\x12.palyra.v1.RefusalR\brefusals\x12#\n" +
+	"\x04goal\x18\v \x01(\v2\x0f.palyra.v1.GoalR\x04goal\"4\n" +
 	"\x10StartRunResponse\x12 \n" +
 	"\x03run\x18\x01 \x01(\v2\x0e.palyra.v1.RunR\x03run\"X\n" +
 	"\x0fWatchRunRequest\x12-\n" +
@@ -5270,14 +5540,26 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\fModelProblem\x12\x1a\n" +
 	"\bdownload\x18\x01 \x01(\tR\bdownload\x12\x1d\n" +
 	"\n" +
-	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\"(\n" +
+	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\"Z\n" +
 	"\x10PullModelRequest\x12\x14\n" +
-	"\x05model\x18\x01 \x01(\tR\x05model\"S\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x120\n" +
+	"\x06caller\x18\x02 \x01(\v2\x18.palyra.v1.CallerContextR\x06caller\"S\n" +
 	"\x11PullModelResponse\x12\x1d\n" +
 	"\n" +
 	"done_bytes\x18\x01 \x01(\x03R\tdoneBytes\x12\x1f\n" +
 	"\vtotal_bytes\x18\x02 \x01(\x03R\n" +
-	"totalBytes\"\xd7\x02\n" +
+	"totalBytes\"Z\n" +
+	"\x10TestModelRequest\x12\x14\n" +
+	"\x05model\x18\x01 \x01(\tR\x05model\x120\n" +
+	"\x06caller\x18\x02 \x01(\v2\x18.palyra.v1.CallerContextR\x06caller\"T\n" +
+	"\x11TestModelResponse\x12+\n" +
+	"\x05check\x18\x01 \x01(\v2\x15.palyra.v1.ModelCheckR\x05check\x12\x12\n" +
+	"\x04note\x18\x02 \x01(\tR\x04note\"k\n" +
+	"\n" +
+	"ModelCheck\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x121\n" +
+	"\aoutcome\x18\x02 \x01(\x0e2\x17.palyra.v1.CheckOutcomeR\aoutcome\x12\x16\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\"\xd7\x02\n" +
 	"\vAgentRecord\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x12\n" +
@@ -5351,7 +5633,7 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\x05agent\x18\x01 \x01(\v2\x16.palyra.v1.AgentRecordR\x05agent\x12.\n" +
 	"\x06source\x18\x02 \x01(\x0e2\x16.palyra.v1.AgentSourceR\x06source\x12\x1c\n" +
 	"\tprincipal\x18\x03 \x01(\tR\tprincipal\x12<\n" +
-	"\rapproval_mode\x18\x04 \x01(\x0e2\x17.palyra.v1.ApprovalModeR\fapprovalMode\"\xee\x04\n" +
+	"\rapproval_mode\x18\x04 \x01(\x0e2\x17.palyra.v1.ApprovalModeR\fapprovalMode\"\x8e\x05\n" +
 	"\x0eApprovalRecord\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.palyra.v1.ApprovalStateR\x05state\x125\n" +
@@ -5370,7 +5652,10 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\vdecide_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"decideTime\x12+\n" +
 	"\x05rules\x18\f \x03(\v2\x15.palyra.v1.PolicyRuleR\x05rules\x12%\n" +
-	"\x0eeffects_digest\x18\r \x01(\tR\reffectsDigest\"M\n" +
+	"\x0eeffects_digest\x18\r \x01(\tR\reffectsDigest\x12\x1e\n" +
+	"\n" +
+	"unattended\x18\x0e \x01(\bR\n" +
+	"unattended\"M\n" +
 	"\n" +
 	"PolicyRule\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12+\n" +
@@ -5506,7 +5791,12 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\x13ExportCanvasRequest\x123\n" +
 	"\tcanvas_id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\bcanvasId\"*\n" +
 	"\x14ExportCanvasResponse\x12\x12\n" +
-	"\x04html\x18\x01 \x01(\tR\x04html*z\n" +
+	"\x04html\x18\x01 \x01(\tR\x04html*|\n" +
+	"\fCheckOutcome\x12\x1d\n" +
+	"\x19CHECK_OUTCOME_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14CHECK_OUTCOME_PASSED\x10\x01\x12\x18\n" +
+	"\x14CHECK_OUTCOME_FAILED\x10\x02\x12\x19\n" +
+	"\x15CHECK_OUTCOME_SKIPPED\x10\x03*z\n" +
 	"\vAgentSource\x12\x1c\n" +
 	"\x18AGENT_SOURCE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14AGENT_SOURCE_BINDING\x10\x01\x12\x18\n" +
@@ -5526,7 +5816,7 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"\fCanvasFormat\x12\x1d\n" +
 	"\x19CANVAS_FORMAT_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16CANVAS_FORMAT_MARKDOWN\x10\x01\x12\x16\n" +
-	"\x12CANVAS_FORMAT_HTML\x10\x022\x91\x0f\n" +
+	"\x12CANVAS_FORMAT_HTML\x10\x022\xe1\x0f\n" +
 	"\x0eGatewayService\x12M\n" +
 	"\tRunStream\x12\x1b.palyra.v1.RunStreamRequest\x1a\x19.palyra.v1.RunStreamEvent\"\x04\xa0\xcf\x18\x02(\x010\x01\x12:\n" +
 	"\x03Run\x12\x15.palyra.v1.RunRequest\x1a\x16.palyra.v1.RunResponse\"\x04\xa0\xcf\x18\x02\x12D\n" +
@@ -5543,7 +5833,8 @@ const file_palyra_v1_gateway_proto_rawDesc = "" +
 	"StopDaemon\x12\x1c.palyra.v1.StopDaemonRequest\x1a\x1d.palyra.v1.StopDaemonResponse\"\x04\xa0\xcf\x18\x04\x12O\n" +
 	"\n" +
 	"ListModels\x12\x1c.palyra.v1.ListModelsRequest\x1a\x1d.palyra.v1.ListModelsResponse\"\x04\xa0\xcf\x18\x01\x12N\n" +
-	"\tPullModel\x12\x1b.palyra.v1.PullModelRequest\x1a\x1c.palyra.v1.PullModelResponse\"\x04\xa0\xcf\x18\x040\x01\x12O\n" +
+	"\tPullModel\x12\x1b.palyra.v1.PullModelRequest\x1a\x1c.palyra.v1.PullModelResponse\"\x04\xa0\xcf\x18\x040\x01\x12N\n" +
+	"\tTestModel\x12\x1b.palyra.v1.TestModelRequest\x1a\x1c.palyra.v1.TestModelResponse\"\x04\xa0\xcf\x18\x040\x01\x12O\n" +
 	"\n" +
 	"ListAgents\x12\x1c.palyra.v1.ListAgentsRequest\x1a\x1d.palyra.v1.ListAgentsResponse\"\x04\xa0\xcf\x18\x01\x12I\n" +
 	"\bGetAgent\x12\x1a.palyra.v1.GetAgentRequest\x1a\x1b.palyra.v1.GetAgentResponse\"\x04\xa0\xcf\x18\x01\x12R\n" +
@@ -5588,303 +5879,317 @@ func file_palyra_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_palyra_v1_gateway_proto_rawDescData
 }
 
-var file_palyra_v1_gateway_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_palyra_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 81)
+var file_palyra_v1_gateway_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_palyra_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 84)
 var file_palyra_v1_gateway_proto_goTypes = []any{
-	(AgentSource)(0),                  // 0: palyra.v1.AgentSource
-	(ApprovalState)(0),                // 1: palyra.v1.ApprovalState
-	(Verdict)(0),                      // 2: palyra.v1.Verdict
-	(CanvasFormat)(0),                 // 3: palyra.v1.CanvasFormat
-	(*RunResponse)(nil),               // 4: palyra.v1.RunResponse
-	(*StartRunResponse)(nil),          // 5: palyra.v1.StartRunResponse
-	(*WatchRunRequest)(nil),           // 6: palyra.v1.WatchRunRequest
-	(*ListRunEventsRequest)(nil),      // 7: palyra.v1.ListRunEventsRequest
-	(*ListRunEventsResponse)(nil),     // 8: palyra.v1.ListRunEventsResponse
-	(*GetRunRequest)(nil),             // 9: palyra.v1.GetRunRequest
-	(*GetRunResponse)(nil),            // 10: palyra.v1.GetRunResponse
-	(*ListRunsRequest)(nil),           // 11: palyra.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),          // 12: palyra.v1.ListRunsResponse
-	(*AbortRunRequest)(nil),           // 13: palyra.v1.AbortRunRequest
-	(*AbortRunResponse)(nil),          // 14: palyra.v1.AbortRunResponse
-	(*ResumeRunRequest)(nil),          // 15: palyra.v1.ResumeRunRequest
-	(*ResumeRunResponse)(nil),         // 16: palyra.v1.ResumeRunResponse
-	(*RetryRunRequest)(nil),           // 17: palyra.v1.RetryRunRequest
-	(*RetryRunResponse)(nil),          // 18: palyra.v1.RetryRunResponse
-	(*GetHealthRequest)(nil),          // 19: palyra.v1.GetHealthRequest
-	(*GetHealthResponse)(nil),         // 20: palyra.v1.GetHealthResponse
-	(*StopDaemonRequest)(nil),         // 21: palyra.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),        // 22: palyra.v1.StopDaemonResponse
-	(*Model)(nil),                     // 23: palyra.v1.Model
-	(*ListModelsRequest)(nil),         // 24: palyra.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),        // 25: palyra.v1.ListModelsResponse
-	(*ModelProblem)(nil),              // 26: palyra.v1.ModelProblem
-	(*PullModelRequest)(nil),          // 27: palyra.v1.PullModelRequest
-	(*PullModelResponse)(nil),         // 28: palyra.v1.PullModelResponse
-	(*AgentRecord)(nil),               // 29: palyra.v1.AgentRecord
-	(*ListAgentsRequest)(nil),         // 30: palyra.v1.ListAgentsRequest
-	(*ListAgentsResponse)(nil),        // 31: palyra.v1.ListAgentsResponse
-	(*GetAgentRequest)(nil),           // 32: palyra.v1.GetAgentRequest
-	(*GetAgentResponse)(nil),          // 33: palyra.v1.GetAgentResponse
-	(*CreateAgentRequest)(nil),        // 34: palyra.v1.CreateAgentRequest
-	(*CreateAgentResponse)(nil),       // 35: palyra.v1.CreateAgentResponse
-	(*UpdateAgentRequest)(nil),        // 36: palyra.v1.UpdateAgentRequest
-	(*UpdateAgentResponse)(nil),       // 37: palyra.v1.UpdateAgentResponse
-	(*DeleteAgentRequest)(nil),        // 38: palyra.v1.DeleteAgentRequest
-	(*DeleteAgentResponse)(nil),       // 39: palyra.v1.DeleteAgentResponse
-	(*SetDefaultAgentRequest)(nil),    // 40: palyra.v1.SetDefaultAgentRequest
-	(*SetDefaultAgentResponse)(nil),   // 41: palyra.v1.SetDefaultAgentResponse
-	(*AgentBinding)(nil),              // 42: palyra.v1.AgentBinding
-	(*BindAgentRequest)(nil),          // 43: palyra.v1.BindAgentRequest
-	(*BindAgentResponse)(nil),         // 44: palyra.v1.BindAgentResponse
-	(*UnbindAgentRequest)(nil),        // 45: palyra.v1.UnbindAgentRequest
-	(*UnbindAgentResponse)(nil),       // 46: palyra.v1.UnbindAgentResponse
-	(*ListAgentBindingsRequest)(nil),  // 47: palyra.v1.ListAgentBindingsRequest
-	(*ListAgentBindingsResponse)(nil), // 48: palyra.v1.ListAgentBindingsResponse
-	(*ResolveAgentRequest)(nil),       // 49: palyra.v1.ResolveAgentRequest
-	(*ResolveAgentResponse)(nil),      // 50: palyra.v1.ResolveAgentResponse
-	(*ApprovalRecord)(nil),            // 51: palyra.v1.ApprovalRecord
-	(*PolicyRule)(nil),                // 52: palyra.v1.PolicyRule
-	(*Grant)(nil),                     // 53: palyra.v1.Grant
-	(*ListApprovalsRequest)(nil),      // 54: palyra.v1.ListApprovalsRequest
-	(*ListApprovalsResponse)(nil),     // 55: palyra.v1.ListApprovalsResponse
-	(*GetApprovalRequest)(nil),        // 56: palyra.v1.GetApprovalRequest
-	(*GetApprovalResponse)(nil),       // 57: palyra.v1.GetApprovalResponse
-	(*DecideApprovalResponse)(nil),    // 58: palyra.v1.DecideApprovalResponse
-	(*WatchApprovalsRequest)(nil),     // 59: palyra.v1.WatchApprovalsRequest
-	(*WatchApprovalsResponse)(nil),    // 60: palyra.v1.WatchApprovalsResponse
-	(*ExportApprovalsRequest)(nil),    // 61: palyra.v1.ExportApprovalsRequest
-	(*ExportApprovalsResponse)(nil),   // 62: palyra.v1.ExportApprovalsResponse
-	(*ListGrantsRequest)(nil),         // 63: palyra.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),        // 64: palyra.v1.ListGrantsResponse
-	(*RevokeGrantRequest)(nil),        // 65: palyra.v1.RevokeGrantRequest
-	(*RevokeGrantResponse)(nil),       // 66: palyra.v1.RevokeGrantResponse
-	(*ExplainPolicyRequest)(nil),      // 67: palyra.v1.ExplainPolicyRequest
-	(*ExplainPolicyResponse)(nil),     // 68: palyra.v1.ExplainPolicyResponse
-	(*PolicyPart)(nil),                // 69: palyra.v1.PolicyPart
-	(*Canvas)(nil),                    // 70: palyra.v1.Canvas
-	(*CreateCanvasRequest)(nil),       // 71: palyra.v1.CreateCanvasRequest
-	(*CreateCanvasResponse)(nil),      // 72: palyra.v1.CreateCanvasResponse
-	(*UpdateCanvasRequest)(nil),       // 73: palyra.v1.UpdateCanvasRequest
-	(*UpdateCanvasResponse)(nil),      // 74: palyra.v1.UpdateCanvasResponse
-	(*GetCanvasRequest)(nil),          // 75: palyra.v1.GetCanvasRequest
-	(*GetCanvasResponse)(nil),         // 76: palyra.v1.GetCanvasResponse
-	(*ListCanvasesRequest)(nil),       // 77: palyra.v1.ListCanvasesRequest
-	(*ListCanvasesResponse)(nil),      // 78: palyra.v1.ListCanvasesResponse
-	(*CloseCanvasRequest)(nil),        // 79: palyra.v1.CloseCanvasRequest
-	(*CloseCanvasResponse)(nil),       // 80: palyra.v1.CloseCanvasResponse
-	(*SubscribeCanvasRequest)(nil),    // 81: palyra.v1.SubscribeCanvasRequest
-	(*SubscribeCanvasResponse)(nil),   // 82: palyra.v1.SubscribeCanvasResponse
-	(*ExportCanvasRequest)(nil),       // 83: palyra.v1.ExportCanvasRequest
-	(*ExportCanvasResponse)(nil),      // 84: palyra.v1.ExportCanvasResponse
-	(*CanonicalId)(nil),               // 85: palyra.v1.CanonicalId
-	(RunState)(0),                     // 86: palyra.v1.RunState
-	(StopReason)(0),                   // 87: palyra.v1.StopReason
-	(*Usage)(nil),                     // 88: palyra.v1.Usage
-	(*ToolApprovalRequest)(nil),       // 89: palyra.v1.ToolApprovalRequest
-	(*Run)(nil),                       // 90: palyra.v1.Run
-	(*durationpb.Duration)(nil),       // 91: google.protobuf.Duration
-	(*RunStreamEvent)(nil),            // 92: palyra.v1.RunStreamEvent
-	(*CallerContext)(nil),             // 93: palyra.v1.CallerContext
-	(*timestamppb.Timestamp)(nil),     // 94: google.protobuf.Timestamp
-	(Right)(0),                        // 95: palyra.v1.Right
-	(ApprovalMode)(0),                 // 96: palyra.v1.ApprovalMode
-	(*Budget)(nil),                    // 97: palyra.v1.Budget
-	(Channel)(0),                      // 98: palyra.v1.Channel
-	(*ToolApprovalResponse)(nil),      // 99: palyra.v1.ToolApprovalResponse
-	(*structpb.Struct)(nil),           // 100: google.protobuf.Struct
-	(GrantScope)(0),                   // 101: palyra.v1.GrantScope
-	(Risk)(0),                         // 102: palyra.v1.Risk
-	(*RunStreamRequest)(nil),          // 103: palyra.v1.RunStreamRequest
-	(*RunRequest)(nil),                // 104: palyra.v1.RunRequest
+	(CheckOutcome)(0),                 // 0: palyra.v1.CheckOutcome
+	(AgentSource)(0),                  // 1: palyra.v1.AgentSource
+	(ApprovalState)(0),                // 2: palyra.v1.ApprovalState
+	(Verdict)(0),                      // 3: palyra.v1.Verdict
+	(CanvasFormat)(0),                 // 4: palyra.v1.CanvasFormat
+	(*RunResponse)(nil),               // 5: palyra.v1.RunResponse
+	(*StartRunResponse)(nil),          // 6: palyra.v1.StartRunResponse
+	(*WatchRunRequest)(nil),           // 7: palyra.v1.WatchRunRequest
+	(*ListRunEventsRequest)(nil),      // 8: palyra.v1.ListRunEventsRequest
+	(*ListRunEventsResponse)(nil),     // 9: palyra.v1.ListRunEventsResponse
+	(*GetRunRequest)(nil),             // 10: palyra.v1.GetRunRequest
+	(*GetRunResponse)(nil),            // 11: palyra.v1.GetRunResponse
+	(*ListRunsRequest)(nil),           // 12: palyra.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),          // 13: palyra.v1.ListRunsResponse
+	(*AbortRunRequest)(nil),           // 14: palyra.v1.AbortRunRequest
+	(*AbortRunResponse)(nil),          // 15: palyra.v1.AbortRunResponse
+	(*ResumeRunRequest)(nil),          // 16: palyra.v1.ResumeRunRequest
+	(*ResumeRunResponse)(nil),         // 17: palyra.v1.ResumeRunResponse
+	(*RetryRunRequest)(nil),           // 18: palyra.v1.RetryRunRequest
+	(*RetryRunResponse)(nil),          // 19: palyra.v1.RetryRunResponse
+	(*GetHealthRequest)(nil),          // 20: palyra.v1.GetHealthRequest
+	(*GetHealthResponse)(nil),         // 21: palyra.v1.GetHealthResponse
+	(*StopDaemonRequest)(nil),         // 22: palyra.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),        // 23: palyra.v1.StopDaemonResponse
+	(*Model)(nil),                     // 24: palyra.v1.Model
+	(*ListModelsRequest)(nil),         // 25: palyra.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),        // 26: palyra.v1.ListModelsResponse
+	(*ModelProblem)(nil),              // 27: palyra.v1.ModelProblem
+	(*PullModelRequest)(nil),          // 28: palyra.v1.PullModelRequest
+	(*PullModelResponse)(nil),         // 29: palyra.v1.PullModelResponse
+	(*TestModelRequest)(nil),          // 30: palyra.v1.TestModelRequest
+	(*TestModelResponse)(nil),         // 31: palyra.v1.TestModelResponse
+	(*ModelCheck)(nil),                // 32: palyra.v1.ModelCheck
+	(*AgentRecord)(nil),               // 33: palyra.v1.AgentRecord
+	(*ListAgentsRequest)(nil),         // 34: palyra.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),        // 35: palyra.v1.ListAgentsResponse
+	(*GetAgentRequest)(nil),           // 36: palyra.v1.GetAgentRequest
+	(*GetAgentResponse)(nil),          // 37: palyra.v1.GetAgentResponse
+	(*CreateAgentRequest)(nil),        // 38: palyra.v1.CreateAgentRequest
+	(*CreateAgentResponse)(nil),       // 39: palyra.v1.CreateAgentResponse
+	(*UpdateAgentRequest)(nil),        // 40: palyra.v1.UpdateAgentRequest
+	(*UpdateAgentResponse)(nil),       // 41: palyra.v1.UpdateAgentResponse
+	(*DeleteAgentRequest)(nil),        // 42: palyra.v1.DeleteAgentRequest
+	(*DeleteAgentResponse)(nil),       // 43: palyra.v1.DeleteAgentResponse
+	(*SetDefaultAgentRequest)(nil),    // 44: palyra.v1.SetDefaultAgentRequest
+	(*SetDefaultAgentResponse)(nil),   // 45: palyra.v1.SetDefaultAgentResponse
+	(*AgentBinding)(nil),              // 46: palyra.v1.AgentBinding
+	(*BindAgentRequest)(nil),          // 47: palyra.v1.BindAgentRequest
+	(*BindAgentResponse)(nil),         // 48: palyra.v1.BindAgentResponse
+	(*UnbindAgentRequest)(nil),        // 49: palyra.v1.UnbindAgentRequest
+	(*UnbindAgentResponse)(nil),       // 50: palyra.v1.UnbindAgentResponse
+	(*ListAgentBindingsRequest)(nil),  // 51: palyra.v1.ListAgentBindingsRequest
+	(*ListAgentBindingsResponse)(nil), // 52: palyra.v1.ListAgentBindingsResponse
+	(*ResolveAgentRequest)(nil),       // 53: palyra.v1.ResolveAgentRequest
+	(*ResolveAgentResponse)(nil),      // 54: palyra.v1.ResolveAgentResponse
+	(*ApprovalRecord)(nil),            // 55: palyra.v1.ApprovalRecord
+	(*PolicyRule)(nil),                // 56: palyra.v1.PolicyRule
+	(*Grant)(nil),                     // 57: palyra.v1.Grant
+	(*ListApprovalsRequest)(nil),      // 58: palyra.v1.ListApprovalsRequest
+	(*ListApprovalsResponse)(nil),     // 59: palyra.v1.ListApprovalsResponse
+	(*GetApprovalRequest)(nil),        // 60: palyra.v1.GetApprovalRequest
+	(*GetApprovalResponse)(nil),       // 61: palyra.v1.GetApprovalResponse
+	(*DecideApprovalResponse)(nil),    // 62: palyra.v1.DecideApprovalResponse
+	(*WatchApprovalsRequest)(nil),     // 63: palyra.v1.WatchApprovalsRequest
+	(*WatchApprovalsResponse)(nil),    // 64: palyra.v1.WatchApprovalsResponse
+	(*ExportApprovalsRequest)(nil),    // 65: palyra.v1.ExportApprovalsRequest
+	(*ExportApprovalsResponse)(nil),   // 66: palyra.v1.ExportApprovalsResponse
+	(*ListGrantsRequest)(nil),         // 67: palyra.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),        // 68: palyra.v1.ListGrantsResponse
+	(*RevokeGrantRequest)(nil),        // 69: palyra.v1.RevokeGrantRequest
+	(*RevokeGrantResponse)(nil),       // 70: palyra.v1.RevokeGrantResponse
+	(*ExplainPolicyRequest)(nil),      // 71: palyra.v1.ExplainPolicyRequest
+	(*ExplainPolicyResponse)(nil),     // 72: palyra.v1.ExplainPolicyResponse
+	(*PolicyPart)(nil),                // 73: palyra.v1.PolicyPart
+	(*Canvas)(nil),                    // 74: palyra.v1.Canvas
+	(*CreateCanvasRequest)(nil),       // 75: palyra.v1.CreateCanvasRequest
+	(*CreateCanvasResponse)(nil),      // 76: palyra.v1.CreateCanvasResponse
+	(*UpdateCanvasRequest)(nil),       // 77: palyra.v1.UpdateCanvasRequest
+	(*UpdateCanvasResponse)(nil),      // 78: palyra.v1.UpdateCanvasResponse
+	(*GetCanvasRequest)(nil),          // 79: palyra.v1.GetCanvasRequest
+	(*GetCanvasResponse)(nil),         // 80: palyra.v1.GetCanvasResponse
+	(*ListCanvasesRequest)(nil),       // 81: palyra.v1.ListCanvasesRequest
+	(*ListCanvasesResponse)(nil),      // 82: palyra.v1.ListCanvasesResponse
+	(*CloseCanvasRequest)(nil),        // 83: palyra.v1.CloseCanvasRequest
+	(*CloseCanvasResponse)(nil),       // 84: palyra.v1.CloseCanvasResponse
+	(*SubscribeCanvasRequest)(nil),    // 85: palyra.v1.SubscribeCanvasRequest
+	(*SubscribeCanvasResponse)(nil),   // 86: palyra.v1.SubscribeCanvasResponse
+	(*ExportCanvasRequest)(nil),       // 87: palyra.v1.ExportCanvasRequest
+	(*ExportCanvasResponse)(nil),      // 88: palyra.v1.ExportCanvasResponse
+	(*CanonicalId)(nil),               // 89: palyra.v1.CanonicalId
+	(RunState)(0),                     // 90: palyra.v1.RunState
+	(StopReason)(0),                   // 91: palyra.v1.StopReason
+	(*Usage)(nil),                     // 92: palyra.v1.Usage
+	(*ToolApprovalRequest)(nil),       // 93: palyra.v1.ToolApprovalRequest
+	(*Refusal)(nil),                   // 94: palyra.v1.Refusal
+	(*Goal)(nil),                      // 95: palyra.v1.Goal
+	(*Run)(nil),                       // 96: palyra.v1.Run
+	(*durationpb.Duration)(nil),       // 97: google.protobuf.Duration
+	(*RunStreamEvent)(nil),            // 98: palyra.v1.RunStreamEvent
+	(*CallerContext)(nil),             // 99: palyra.v1.CallerContext
+	(*timestamppb.Timestamp)(nil),     // 100: google.protobuf.Timestamp
+	(Right)(0),                        // 101: palyra.v1.Right
+	(ApprovalMode)(0),                 // 102: palyra.v1.ApprovalMode
+	(*Budget)(nil),                    // 103: palyra.v1.Budget
+	(Channel)(0),                      // 104: palyra.v1.Channel
+	(*ToolApprovalResponse)(nil),      // 105: palyra.v1.ToolApprovalResponse
+	(*structpb.Struct)(nil),           // 106: google.protobuf.Struct
+	(GrantScope)(0),                   // 107: palyra.v1.GrantScope
+	(Risk)(0),                         // 108: palyra.v1.Risk
+	(*RunStreamRequest)(nil),          // 109: palyra.v1.RunStreamRequest
+	(*RunRequest)(nil),                // 110: palyra.v1.RunRequest
 }
 var file_palyra_v1_gateway_proto_depIdxs = []int32{
-	85,  // 0: palyra.v1.RunResponse.run_id:type_name -> palyra.v1.CanonicalId
-	85,  // 1: palyra.v1.RunResponse.session_id:type_name -> palyra.v1.CanonicalId
-	86,  // 2: palyra.v1.RunResponse.state:type_name -> palyra.v1.RunState
-	87,  // 3: palyra.v1.RunResponse.reason:type_name -> palyra.v1.StopReason
-	88,  // 4: palyra.v1.RunResponse.usage:type_name -> palyra.v1.Usage
-	89,  // 5: palyra.v1.RunResponse.approval:type_name -> palyra.v1.ToolApprovalRequest
-	90,  // 6: palyra.v1.StartRunResponse.run:type_name -> palyra.v1.Run
-	85,  // 7: palyra.v1.WatchRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	85,  // 8: palyra.v1.ListRunEventsRequest.run_id:type_name -> palyra.v1.CanonicalId
-	91,  // 9: palyra.v1.ListRunEventsRequest.wait:type_name -> google.protobuf.Duration
-	92,  // 10: palyra.v1.ListRunEventsResponse.events:type_name -> palyra.v1.RunStreamEvent
-	85,  // 11: palyra.v1.GetRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	90,  // 12: palyra.v1.GetRunResponse.run:type_name -> palyra.v1.Run
-	89,  // 13: palyra.v1.GetRunResponse.approval:type_name -> palyra.v1.ToolApprovalRequest
-	90,  // 14: palyra.v1.ListRunsResponse.runs:type_name -> palyra.v1.Run
-	85,  // 15: palyra.v1.AbortRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	90,  // 16: palyra.v1.AbortRunResponse.run:type_name -> palyra.v1.Run
-	85,  // 17: palyra.v1.ResumeRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	93,  // 18: palyra.v1.ResumeRunRequest.caller:type_name -> palyra.v1.CallerContext
-	90,  // 19: palyra.v1.ResumeRunResponse.run:type_name -> palyra.v1.Run
-	85,  // 20: palyra.v1.RetryRunRequest.run_id:type_name -> palyra.v1.CanonicalId
-	93,  // 21: palyra.v1.RetryRunRequest.caller:type_name -> palyra.v1.CallerContext
-	90,  // 22: palyra.v1.RetryRunResponse.run:type_name -> palyra.v1.Run
-	94,  // 23: palyra.v1.GetHealthResponse.start_time:type_name -> google.protobuf.Timestamp
-	95,  // 24: palyra.v1.GetHealthResponse.rights:type_name -> palyra.v1.Right
-	93,  // 25: palyra.v1.ListModelsRequest.caller:type_name -> palyra.v1.CallerContext
-	23,  // 26: palyra.v1.ListModelsResponse.models:type_name -> palyra.v1.Model
-	85,  // 27: palyra.v1.AgentRecord.id:type_name -> palyra.v1.CanonicalId
-	96,  // 28: palyra.v1.AgentRecord.approval_mode:type_name -> palyra.v1.ApprovalMode
-	97,  // 29: palyra.v1.AgentRecord.budget:type_name -> palyra.v1.Budget
-	29,  // 30: palyra.v1.ListAgentsResponse.agents:type_name -> palyra.v1.AgentRecord
-	29,  // 31: palyra.v1.GetAgentResponse.agent:type_name -> palyra.v1.AgentRecord
-	29,  // 32: palyra.v1.CreateAgentRequest.agent:type_name -> palyra.v1.AgentRecord
-	29,  // 33: palyra.v1.CreateAgentResponse.agent:type_name -> palyra.v1.AgentRecord
-	29,  // 34: palyra.v1.UpdateAgentRequest.values:type_name -> palyra.v1.AgentRecord
-	29,  // 35: palyra.v1.UpdateAgentResponse.agent:type_name -> palyra.v1.AgentRecord
-	29,  // 36: palyra.v1.SetDefaultAgentResponse.agent:type_name -> palyra.v1.AgentRecord
-	98,  // 37: palyra.v1.AgentBinding.channel:type_name -> palyra.v1.Channel
-	85,  // 38: palyra.v1.AgentBinding.session_id:type_name -> palyra.v1.CanonicalId
-	94,  // 39: palyra.v1.AgentBinding.create_time:type_name -> google.protobuf.Timestamp
-	98,  // 40: palyra.v1.BindAgentRequest.channel:type_name -> palyra.v1.Channel
-	42,  // 41: palyra.v1.BindAgentResponse.binding:type_name -> palyra.v1.AgentBinding
-	98,  // 42: palyra.v1.UnbindAgentRequest.channel:type_name -> palyra.v1.Channel
-	42,  // 43: palyra.v1.ListAgentBindingsResponse.bindings:type_name -> palyra.v1.AgentBinding
-	98,  // 44: palyra.v1.ResolveAgentRequest.channel:type_name -> palyra.v1.Channel
-	29,  // 45: palyra.v1.ResolveAgentResponse.agent:type_name -> palyra.v1.AgentRecord
-	0,   // 46: palyra.v1.ResolveAgentResponse.source:type_name -> palyra.v1.AgentSource
-	96,  // 47: palyra.v1.ResolveAgentResponse.approval_mode:type_name -> palyra.v1.ApprovalMode
-	85,  // 48: palyra.v1.ApprovalRecord.id:type_name -> palyra.v1.CanonicalId
-	1,   // 49: palyra.v1.ApprovalRecord.state:type_name -> palyra.v1.ApprovalState
-	85,  // 50: palyra.v1.ApprovalRecord.session_id:type_name -> palyra.v1.CanonicalId
-	85,  // 51: palyra.v1.ApprovalRecord.run_id:type_name -> palyra.v1.CanonicalId
-	89,  // 52: palyra.v1.ApprovalRecord.request:type_name -> palyra.v1.ToolApprovalRequest
-	99,  // 53: palyra.v1.ApprovalRecord.response:type_name -> palyra.v1.ToolApprovalResponse
-	94,  // 54: palyra.v1.ApprovalRecord.create_time:type_name -> google.protobuf.Timestamp
-	94,  // 55: palyra.v1.ApprovalRecord.decide_time:type_name -> google.protobuf.Timestamp
-	52,  // 56: palyra.v1.ApprovalRecord.rules:type_name -> palyra.v1.PolicyRule
-	100, // 57: palyra.v1.PolicyRule.rule:type_name -> google.protobuf.Struct
-	85,  // 58: palyra.v1.Grant.id:type_name -> palyra.v1.CanonicalId
-	52,  // 59: palyra.v1.Grant.rules:type_name -> palyra.v1.PolicyRule
-	101, // 60: palyra.v1.Grant.scope:type_name -> palyra.v1.GrantScope
-	85,  // 61: palyra.v1.Grant.session_id:type_name -> palyra.v1.CanonicalId
-	85,  // 62: palyra.v1.Grant.approval_id:type_name -> palyra.v1.CanonicalId
-	94,  // 63: palyra.v1.Grant.create_time:type_name -> google.protobuf.Timestamp
-	94,  // 64: palyra.v1.Grant.expire_time:type_name -> google.protobuf.Timestamp
-	1,   // 65: palyra.v1.ListApprovalsRequest.state:type_name -> palyra.v1.ApprovalState
-	51,  // 66: palyra.v1.ListApprovalsResponse.approvals:type_name -> palyra.v1.ApprovalRecord
-	85,  // 67: palyra.v1.GetApprovalRequest.approval_id:type_name -> palyra.v1.CanonicalId
-	51,  // 68: palyra.v1.GetApprovalResponse.approval:type_name -> palyra.v1.ApprovalRecord
-	51,  // 69: palyra.v1.DecideApprovalResponse.approval:type_name -> palyra.v1.ApprovalRecord
-	53,  // 70: palyra.v1.DecideApprovalResponse.grant:type_name -> palyra.v1.Grant
-	51,  // 71: palyra.v1.WatchApprovalsResponse.approval:type_name -> palyra.v1.ApprovalRecord
-	51,  // 72: palyra.v1.ExportApprovalsResponse.approval:type_name -> palyra.v1.ApprovalRecord
-	53,  // 73: palyra.v1.ListGrantsResponse.grants:type_name -> palyra.v1.Grant
-	85,  // 74: palyra.v1.RevokeGrantRequest.grant_id:type_name -> palyra.v1.CanonicalId
-	100, // 75: palyra.v1.ExplainPolicyRequest.input:type_name -> google.protobuf.Struct
-	96,  // 76: palyra.v1.ExplainPolicyRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
-	93,  // 77: palyra.v1.ExplainPolicyRequest.caller:type_name -> palyra.v1.CallerContext
-	2,   // 78: palyra.v1.ExplainPolicyResponse.verdict:type_name -> palyra.v1.Verdict
-	102, // 79: palyra.v1.ExplainPolicyResponse.risk:type_name -> palyra.v1.Risk
-	96,  // 80: palyra.v1.ExplainPolicyResponse.approval_mode:type_name -> palyra.v1.ApprovalMode
-	69,  // 81: palyra.v1.ExplainPolicyResponse.parts:type_name -> palyra.v1.PolicyPart
-	2,   // 82: palyra.v1.PolicyPart.verdict:type_name -> palyra.v1.Verdict
-	85,  // 83: palyra.v1.Canvas.id:type_name -> palyra.v1.CanonicalId
-	85,  // 84: palyra.v1.Canvas.session_id:type_name -> palyra.v1.CanonicalId
-	3,   // 85: palyra.v1.Canvas.format:type_name -> palyra.v1.CanvasFormat
-	100, // 86: palyra.v1.Canvas.state:type_name -> google.protobuf.Struct
-	94,  // 87: palyra.v1.Canvas.url_expire_time:type_name -> google.protobuf.Timestamp
-	94,  // 88: palyra.v1.Canvas.create_time:type_name -> google.protobuf.Timestamp
-	94,  // 89: palyra.v1.Canvas.update_time:type_name -> google.protobuf.Timestamp
-	3,   // 90: palyra.v1.CreateCanvasRequest.format:type_name -> palyra.v1.CanvasFormat
-	100, // 91: palyra.v1.CreateCanvasRequest.state:type_name -> google.protobuf.Struct
-	70,  // 92: palyra.v1.CreateCanvasResponse.canvas:type_name -> palyra.v1.Canvas
-	85,  // 93: palyra.v1.UpdateCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
-	100, // 94: palyra.v1.UpdateCanvasRequest.state_patch:type_name -> google.protobuf.Struct
-	70,  // 95: palyra.v1.UpdateCanvasResponse.canvas:type_name -> palyra.v1.Canvas
-	85,  // 96: palyra.v1.GetCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
-	70,  // 97: palyra.v1.GetCanvasResponse.canvas:type_name -> palyra.v1.Canvas
-	70,  // 98: palyra.v1.ListCanvasesResponse.canvases:type_name -> palyra.v1.Canvas
-	85,  // 99: palyra.v1.CloseCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
-	70,  // 100: palyra.v1.CloseCanvasResponse.canvas:type_name -> palyra.v1.Canvas
-	85,  // 101: palyra.v1.SubscribeCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
-	70,  // 102: palyra.v1.SubscribeCanvasResponse.canvas:type_name -> palyra.v1.Canvas
-	85,  // 103: palyra.v1.ExportCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
-	103, // 104: palyra.v1.GatewayService.RunStream:input_type -> palyra.v1.RunStreamRequest
-	104, // 105: palyra.v1.GatewayService.Run:input_type -> palyra.v1.RunRequest
-	104, // 106: palyra.v1.GatewayService.StartRun:input_type -> palyra.v1.RunRequest
-	6,   // 107: palyra.v1.GatewayService.WatchRun:input_type -> palyra.v1.WatchRunRequest
-	7,   // 108: palyra.v1.GatewayService.ListRunEvents:input_type -> palyra.v1.ListRunEventsRequest
-	9,   // 109: palyra.v1.GatewayService.GetRun:input_type -> palyra.v1.GetRunRequest
-	11,  // 110: palyra.v1.GatewayService.ListRuns:input_type -> palyra.v1.ListRunsRequest
-	13,  // 111: palyra.v1.GatewayService.AbortRun:input_type -> palyra.v1.AbortRunRequest
-	15,  // 112: palyra.v1.GatewayService.ResumeRun:input_type -> palyra.v1.ResumeRunRequest
-	17,  // 113: palyra.v1.GatewayService.RetryRun:input_type -> palyra.v1.RetryRunRequest
-	19,  // 114: palyra.v1.GatewayService.GetHealth:input_type -> palyra.v1.GetHealthRequest
-	21,  // 115: palyra.v1.GatewayService.StopDaemon:input_type -> palyra.v1.StopDaemonRequest
-	24,  // 116: palyra.v1.GatewayService.ListModels:input_type -> palyra.v1.ListModelsRequest
-	27,  // 117: palyra.v1.GatewayService.PullModel:input_type -> palyra.v1.PullModelRequest
-	30,  // 118: palyra.v1.GatewayService.ListAgents:input_type -> palyra.v1.ListAgentsRequest
-	32,  // 119: palyra.v1.GatewayService.GetAgent:input_type -> palyra.v1.GetAgentRequest
-	34,  // 120: palyra.v1.GatewayService.CreateAgent:input_type -> palyra.v1.CreateAgentRequest
-	36,  // 121: palyra.v1.GatewayService.UpdateAgent:input_type -> palyra.v1.UpdateAgentRequest
-	38,  // 122: palyra.v1.GatewayService.DeleteAgent:input_type -> palyra.v1.DeleteAgentRequest
-	40,  // 123: palyra.v1.GatewayService.SetDefaultAgent:input_type -> palyra.v1.SetDefaultAgentRequest
-	43,  // 124: palyra.v1.GatewayService.BindAgent:input_type -> palyra.v1.BindAgentRequest
-	45,  // 125: palyra.v1.GatewayService.UnbindAgent:input_type -> palyra.v1.UnbindAgentRequest
-	47,  // 126: palyra.v1.GatewayService.ListAgentBindings:input_type -> palyra.v1.ListAgentBindingsRequest
-	49,  // 127: palyra.v1.GatewayService.ResolveAgent:input_type -> palyra.v1.ResolveAgentRequest
-	54,  // 128: palyra.v1.ApprovalsService.ListApprovals:input_type -> palyra.v1.ListApprovalsRequest
-	56,  // 129: palyra.v1.ApprovalsService.GetApproval:input_type -> palyra.v1.GetApprovalRequest
-	99,  // 130: palyra.v1.ApprovalsService.DecideApproval:input_type -> palyra.v1.ToolApprovalResponse
-	59,  // 131: palyra.v1.ApprovalsService.WatchApprovals:input_type -> palyra.v1.WatchApprovalsRequest
-	61,  // 132: palyra.v1.ApprovalsService.ExportApprovals:input_type -> palyra.v1.ExportApprovalsRequest
-	63,  // 133: palyra.v1.ApprovalsService.ListGrants:input_type -> palyra.v1.ListGrantsRequest
-	65,  // 134: palyra.v1.ApprovalsService.RevokeGrant:input_type -> palyra.v1.RevokeGrantRequest
-	67,  // 135: palyra.v1.ApprovalsService.ExplainPolicy:input_type -> palyra.v1.ExplainPolicyRequest
-	71,  // 136: palyra.v1.CanvasService.CreateCanvas:input_type -> palyra.v1.CreateCanvasRequest
-	73,  // 137: palyra.v1.CanvasService.UpdateCanvas:input_type -> palyra.v1.UpdateCanvasRequest
-	75,  // 138: palyra.v1.CanvasService.GetCanvas:input_type -> palyra.v1.GetCanvasRequest
-	77,  // 139: palyra.v1.CanvasService.ListCanvases:input_type -> palyra.v1.ListCanvasesRequest
-	79,  // 140: palyra.v1.CanvasService.CloseCanvas:input_type -> palyra.v1.CloseCanvasRequest
-	81,  // 141: palyra.v1.CanvasService.SubscribeCanvas:input_type -> palyra.v1.SubscribeCanvasRequest
-	83,  // 142: palyra.v1.CanvasService.ExportCanvas:input_type -> palyra.v1.ExportCanvasRequest
-	92,  // 143: palyra.v1.GatewayService.RunStream:output_type -> palyra.v1.RunStreamEvent
-	4,   // 144: palyra.v1.GatewayService.Run:output_type -> palyra.v1.RunResponse
-	5,   // 145: palyra.v1.GatewayService.StartRun:output_type -> palyra.v1.StartRunResponse
-	92,  // 146: palyra.v1.GatewayService.WatchRun:output_type -> palyra.v1.RunStreamEvent
-	8,   // 147: palyra.v1.GatewayService.ListRunEvents:output_type -> palyra.v1.ListRunEventsResponse
-	10,  // 148: palyra.v1.GatewayService.GetRun:output_type -> palyra.v1.GetRunResponse
-	12,  // 149: palyra.v1.GatewayService.ListRuns:output_type -> palyra.v1.ListRunsResponse
-	14,  // 150: palyra.v1.GatewayService.AbortRun:output_type -> palyra.v1.AbortRunResponse
-	16,  // 151: palyra.v1.GatewayService.ResumeRun:output_type -> palyra.v1.ResumeRunResponse
-	18,  // 152: palyra.v1.GatewayService.RetryRun:output_type -> palyra.v1.RetryRunResponse
-	20,  // 153: palyra.v1.GatewayService.GetHealth:output_type -> palyra.v1.GetHealthResponse
-	22,  // 154: palyra.v1.GatewayService.StopDaemon:output_type -> palyra.v1.StopDaemonResponse
-	25,  // 155: palyra.v1.GatewayService.ListModels:output_type -> palyra.v1.ListModelsResponse
-	28,  // 156: palyra.v1.GatewayService.PullModel:output_type -> palyra.v1.PullModelResponse
-	31,  // 157: palyra.v1.GatewayService.ListAgents:output_type -> palyra.v1.ListAgentsResponse
-	33,  // 158: palyra.v1.GatewayService.GetAgent:output_type -> palyra.v1.GetAgentResponse
-	35,  // 159: palyra.v1.GatewayService.CreateAgent:output_type -> palyra.v1.CreateAgentResponse
-	37,  // 160: palyra.v1.GatewayService.UpdateAgent:output_type -> palyra.v1.UpdateAgentResponse
-	39,  // 161: palyra.v1.GatewayService.DeleteAgent:output_type -> palyra.v1.DeleteAgentResponse
-	41,  // 162: palyra.v1.GatewayService.SetDefaultAgent:output_type -> palyra.v1.SetDefaultAgentResponse
-	44,  // 163: palyra.v1.GatewayService.BindAgent:output_type -> palyra.v1.BindAgentResponse
-	46,  // 164: palyra.v1.GatewayService.UnbindAgent:output_type -> palyra.v1.UnbindAgentResponse
-	48,  // 165: palyra.v1.GatewayService.ListAgentBindings:output_type -> palyra.v1.ListAgentBindingsResponse
-	50,  // 166: palyra.v1.GatewayService.ResolveAgent:output_type -> palyra.v1.ResolveAgentResponse
-	55,  // 167: palyra.v1.ApprovalsService.ListApprovals:output_type -> palyra.v1.ListApprovalsResponse
-	57,  // 168: palyra.v1.ApprovalsService.GetApproval:output_type -> palyra.v1.GetApprovalResponse
-	58,  // 169: palyra.v1.ApprovalsService.DecideApproval:output_type -> palyra.v1.DecideApprovalResponse
-	60,  // 170: palyra.v1.ApprovalsService.WatchApprovals:output_type -> palyra.v1.WatchApprovalsResponse
-	62,  // 171: palyra.v1.ApprovalsService.ExportApprovals:output_type -> palyra.v1.ExportApprovalsResponse
-	64,  // 172: palyra.v1.ApprovalsService.ListGrants:output_type -> palyra.v1.ListGrantsResponse
-	66,  // 173: palyra.v1.ApprovalsService.RevokeGrant:output_type -> palyra.v1.RevokeGrantResponse
-	68,  // 174: palyra.v1.ApprovalsService.ExplainPolicy:output_type -> palyra.v1.ExplainPolicyResponse
-	72,  // 175: palyra.v1.CanvasService.CreateCanvas:output_type -> palyra.v1.CreateCanvasResponse
-	74,  // 176: palyra.v1.CanvasService.UpdateCanvas:output_type -> palyra.v1.UpdateCanvasResponse
-	76,  // 177: palyra.v1.CanvasService.GetCanvas:output_type -> palyra.v1.GetCanvasResponse
-	78,  // 178: palyra.v1.CanvasService.ListCanvases:output_type -> palyra.v1.ListCanvasesResponse
-	80,  // 179: palyra.v1.CanvasService.CloseCanvas:output_type -> palyra.v1.CloseCanvasResponse
-	82,  // 180: palyra.v1.CanvasService.SubscribeCanvas:output_type -> palyra.v1.SubscribeCanvasResponse
-	84,  // 181: palyra.v1.CanvasService.ExportCanvas:output_type -> palyra.v1.ExportCanvasResponse
-	143, // [143:182] is the sub-list for method output_type
-	104, // [104:143] is the sub-list for method input_type
-	104, // [104:104] is the sub-list for extension type_name
-	104, // [104:104] is the sub-list for extension extendee
-	0,   // [0:104] is the sub-list for field type_name
+	89,  // 0: palyra.v1.RunResponse.run_id:type_name -> palyra.v1.CanonicalId
+	89,  // 1: palyra.v1.RunResponse.session_id:type_name -> palyra.v1.CanonicalId
+	90,  // 2: palyra.v1.RunResponse.state:type_name -> palyra.v1.RunState
+	91,  // 3: palyra.v1.RunResponse.reason:type_name -> palyra.v1.StopReason
+	92,  // 4: palyra.v1.RunResponse.usage:type_name -> palyra.v1.Usage
+	93,  // 5: palyra.v1.RunResponse.approval:type_name -> palyra.v1.ToolApprovalRequest
+	94,  // 6: palyra.v1.RunResponse.refusals:type_name -> palyra.v1.Refusal
+	95,  // 7: palyra.v1.RunResponse.goal:type_name -> palyra.v1.Goal
+	96,  // 8: palyra.v1.StartRunResponse.run:type_name -> palyra.v1.Run
+	89,  // 9: palyra.v1.WatchRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	89,  // 10: palyra.v1.ListRunEventsRequest.run_id:type_name -> palyra.v1.CanonicalId
+	97,  // 11: palyra.v1.ListRunEventsRequest.wait:type_name -> google.protobuf.Duration
+	98,  // 12: palyra.v1.ListRunEventsResponse.events:type_name -> palyra.v1.RunStreamEvent
+	89,  // 13: palyra.v1.GetRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	96,  // 14: palyra.v1.GetRunResponse.run:type_name -> palyra.v1.Run
+	93,  // 15: palyra.v1.GetRunResponse.approval:type_name -> palyra.v1.ToolApprovalRequest
+	96,  // 16: palyra.v1.ListRunsResponse.runs:type_name -> palyra.v1.Run
+	89,  // 17: palyra.v1.AbortRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	96,  // 18: palyra.v1.AbortRunResponse.run:type_name -> palyra.v1.Run
+	89,  // 19: palyra.v1.ResumeRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	99,  // 20: palyra.v1.ResumeRunRequest.caller:type_name -> palyra.v1.CallerContext
+	96,  // 21: palyra.v1.ResumeRunResponse.run:type_name -> palyra.v1.Run
+	89,  // 22: palyra.v1.RetryRunRequest.run_id:type_name -> palyra.v1.CanonicalId
+	99,  // 23: palyra.v1.RetryRunRequest.caller:type_name -> palyra.v1.CallerContext
+	96,  // 24: palyra.v1.RetryRunResponse.run:type_name -> palyra.v1.Run
+	100, // 25: palyra.v1.GetHealthResponse.start_time:type_name -> google.protobuf.Timestamp
+	101, // 26: palyra.v1.GetHealthResponse.rights:type_name -> palyra.v1.Right
+	99,  // 27: palyra.v1.ListModelsRequest.caller:type_name -> palyra.v1.CallerContext
+	24,  // 28: palyra.v1.ListModelsResponse.models:type_name -> palyra.v1.Model
+	99,  // 29: palyra.v1.PullModelRequest.caller:type_name -> palyra.v1.CallerContext
+	99,  // 30: palyra.v1.TestModelRequest.caller:type_name -> palyra.v1.CallerContext
+	32,  // 31: palyra.v1.TestModelResponse.check:type_name -> palyra.v1.ModelCheck
+	0,   // 32: palyra.v1.ModelCheck.outcome:type_name -> palyra.v1.CheckOutcome
+	89,  // 33: palyra.v1.AgentRecord.id:type_name -> palyra.v1.CanonicalId
+	102, // 34: palyra.v1.AgentRecord.approval_mode:type_name -> palyra.v1.ApprovalMode
+	103, // 35: palyra.v1.AgentRecord.budget:type_name -> palyra.v1.Budget
+	33,  // 36: palyra.v1.ListAgentsResponse.agents:type_name -> palyra.v1.AgentRecord
+	33,  // 37: palyra.v1.GetAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	33,  // 38: palyra.v1.CreateAgentRequest.agent:type_name -> palyra.v1.AgentRecord
+	33,  // 39: palyra.v1.CreateAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	33,  // 40: palyra.v1.UpdateAgentRequest.values:type_name -> palyra.v1.AgentRecord
+	33,  // 41: palyra.v1.UpdateAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	33,  // 42: palyra.v1.SetDefaultAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	104, // 43: palyra.v1.AgentBinding.channel:type_name -> palyra.v1.Channel
+	89,  // 44: palyra.v1.AgentBinding.session_id:type_name -> palyra.v1.CanonicalId
+	100, // 45: palyra.v1.AgentBinding.create_time:type_name -> google.protobuf.Timestamp
+	104, // 46: palyra.v1.BindAgentRequest.channel:type_name -> palyra.v1.Channel
+	46,  // 47: palyra.v1.BindAgentResponse.binding:type_name -> palyra.v1.AgentBinding
+	104, // 48: palyra.v1.UnbindAgentRequest.channel:type_name -> palyra.v1.Channel
+	46,  // 49: palyra.v1.ListAgentBindingsResponse.bindings:type_name -> palyra.v1.AgentBinding
+	104, // 50: palyra.v1.ResolveAgentRequest.channel:type_name -> palyra.v1.Channel
+	33,  // 51: palyra.v1.ResolveAgentResponse.agent:type_name -> palyra.v1.AgentRecord
+	1,   // 52: palyra.v1.ResolveAgentResponse.source:type_name -> palyra.v1.AgentSource
+	102, // 53: palyra.v1.ResolveAgentResponse.approval_mode:type_name -> palyra.v1.ApprovalMode
+	89,  // 54: palyra.v1.ApprovalRecord.id:type_name -> palyra.v1.CanonicalId
+	2,   // 55: palyra.v1.ApprovalRecord.state:type_name -> palyra.v1.ApprovalState
+	89,  // 56: palyra.v1.ApprovalRecord.session_id:type_name -> palyra.v1.CanonicalId
+	89,  // 57: palyra.v1.ApprovalRecord.run_id:type_name -> palyra.v1.CanonicalId
+	93,  // 58: palyra.v1.ApprovalRecord.request:type_name -> palyra.v1.ToolApprovalRequest
+	105, // 59: palyra.v1.ApprovalRecord.response:type_name -> palyra.v1.ToolApprovalResponse
+	100, // 60: palyra.v1.ApprovalRecord.create_time:type_name -> google.protobuf.Timestamp
+	100, // 61: palyra.v1.ApprovalRecord.decide_time:type_name -> google.protobuf.Timestamp
+	56,  // 62: palyra.v1.ApprovalRecord.rules:type_name -> palyra.v1.PolicyRule
+	106, // 63: palyra.v1.PolicyRule.rule:type_name -> google.protobuf.Struct
+	89,  // 64: palyra.v1.Grant.id:type_name -> palyra.v1.CanonicalId
+	56,  // 65: palyra.v1.Grant.rules:type_name -> palyra.v1.PolicyRule
+	107, // 66: palyra.v1.Grant.scope:type_name -> palyra.v1.GrantScope
+	89,  // 67: palyra.v1.Grant.session_id:type_name -> palyra.v1.CanonicalId
+	89,  // 68: palyra.v1.Grant.approval_id:type_name -> palyra.v1.CanonicalId
+	100, // 69: palyra.v1.Grant.create_time:type_name -> google.protobuf.Timestamp
+	100, // 70: palyra.v1.Grant.expire_time:type_name -> google.protobuf.Timestamp
+	2,   // 71: palyra.v1.ListApprovalsRequest.state:type_name -> palyra.v1.ApprovalState
+	55,  // 72: palyra.v1.ListApprovalsResponse.approvals:type_name -> palyra.v1.ApprovalRecord
+	89,  // 73: palyra.v1.GetApprovalRequest.approval_id:type_name -> palyra.v1.CanonicalId
+	55,  // 74: palyra.v1.GetApprovalResponse.approval:type_name -> palyra.v1.ApprovalRecord
+	55,  // 75: palyra.v1.DecideApprovalResponse.approval:type_name -> palyra.v1.ApprovalRecord
+	57,  // 76: palyra.v1.DecideApprovalResponse.grant:type_name -> palyra.v1.Grant
+	55,  // 77: palyra.v1.WatchApprovalsResponse.approval:type_name -> palyra.v1.ApprovalRecord
+	55,  // 78: palyra.v1.ExportApprovalsResponse.approval:type_name -> palyra.v1.ApprovalRecord
+	57,  // 79: palyra.v1.ListGrantsResponse.grants:type_name -> palyra.v1.Grant
+	89,  // 80: palyra.v1.RevokeGrantRequest.grant_id:type_name -> palyra.v1.CanonicalId
+	106, // 81: palyra.v1.ExplainPolicyRequest.input:type_name -> google.protobuf.Struct
+	102, // 82: palyra.v1.ExplainPolicyRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
+	99,  // 83: palyra.v1.ExplainPolicyRequest.caller:type_name -> palyra.v1.CallerContext
+	3,   // 84: palyra.v1.ExplainPolicyResponse.verdict:type_name -> palyra.v1.Verdict
+	108, // 85: palyra.v1.ExplainPolicyResponse.risk:type_name -> palyra.v1.Risk
+	102, // 86: palyra.v1.ExplainPolicyResponse.approval_mode:type_name -> palyra.v1.ApprovalMode
+	73,  // 87: palyra.v1.ExplainPolicyResponse.parts:type_name -> palyra.v1.PolicyPart
+	3,   // 88: palyra.v1.PolicyPart.verdict:type_name -> palyra.v1.Verdict
+	89,  // 89: palyra.v1.Canvas.id:type_name -> palyra.v1.CanonicalId
+	89,  // 90: palyra.v1.Canvas.session_id:type_name -> palyra.v1.CanonicalId
+	4,   // 91: palyra.v1.Canvas.format:type_name -> palyra.v1.CanvasFormat
+	106, // 92: palyra.v1.Canvas.state:type_name -> google.protobuf.Struct
+	100, // 93: palyra.v1.Canvas.url_expire_time:type_name -> google.protobuf.Timestamp
+	100, // 94: palyra.v1.Canvas.create_time:type_name -> google.protobuf.Timestamp
+	100, // 95: palyra.v1.Canvas.update_time:type_name -> google.protobuf.Timestamp
+	4,   // 96: palyra.v1.CreateCanvasRequest.format:type_name -> palyra.v1.CanvasFormat
+	106, // 97: palyra.v1.CreateCanvasRequest.state:type_name -> google.protobuf.Struct
+	74,  // 98: palyra.v1.CreateCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	89,  // 99: palyra.v1.UpdateCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	106, // 100: palyra.v1.UpdateCanvasRequest.state_patch:type_name -> google.protobuf.Struct
+	74,  // 101: palyra.v1.UpdateCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	89,  // 102: palyra.v1.GetCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	74,  // 103: palyra.v1.GetCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	74,  // 104: palyra.v1.ListCanvasesResponse.canvases:type_name -> palyra.v1.Canvas
+	89,  // 105: palyra.v1.CloseCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	74,  // 106: palyra.v1.CloseCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	89,  // 107: palyra.v1.SubscribeCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	74,  // 108: palyra.v1.SubscribeCanvasResponse.canvas:type_name -> palyra.v1.Canvas
+	89,  // 109: palyra.v1.ExportCanvasRequest.canvas_id:type_name -> palyra.v1.CanonicalId
+	109, // 110: palyra.v1.GatewayService.RunStream:input_type -> palyra.v1.RunStreamRequest
+	110, // 111: palyra.v1.GatewayService.Run:input_type -> palyra.v1.RunRequest
+	110, // 112: palyra.v1.GatewayService.StartRun:input_type -> palyra.v1.RunRequest
+	7,   // 113: palyra.v1.GatewayService.WatchRun:input_type -> palyra.v1.WatchRunRequest
+	8,   // 114: palyra.v1.GatewayService.ListRunEvents:input_type -> palyra.v1.ListRunEventsRequest
+	10,  // 115: palyra.v1.GatewayService.GetRun:input_type -> palyra.v1.GetRunRequest
+	12,  // 116: palyra.v1.GatewayService.ListRuns:input_type -> palyra.v1.ListRunsRequest
+	14,  // 117: palyra.v1.GatewayService.AbortRun:input_type -> palyra.v1.AbortRunRequest
+	16,  // 118: palyra.v1.GatewayService.ResumeRun:input_type -> palyra.v1.ResumeRunRequest
+	18,  // 119: palyra.v1.GatewayService.RetryRun:input_type -> palyra.v1.RetryRunRequest
+	20,  // 120: palyra.v1.GatewayService.GetHealth:input_type -> palyra.v1.GetHealthRequest
+	22,  // 121: palyra.v1.GatewayService.StopDaemon:input_type -> palyra.v1.StopDaemonRequest
+	25,  // 122: palyra.v1.GatewayService.ListModels:input_type -> palyra.v1.ListModelsRequest
+	28,  // 123: palyra.v1.GatewayService.PullModel:input_type -> palyra.v1.PullModelRequest
+	30,  // 124: palyra.v1.GatewayService.TestModel:input_type -> palyra.v1.TestModelRequest
+	34,  // 125: palyra.v1.GatewayService.ListAgents:input_type -> palyra.v1.ListAgentsRequest
+	36,  // 126: palyra.v1.GatewayService.GetAgent:input_type -> palyra.v1.GetAgentRequest
+	38,  // 127: palyra.v1.GatewayService.CreateAgent:input_type -> palyra.v1.CreateAgentRequest
+	40,  // 128: palyra.v1.GatewayService.UpdateAgent:input_type -> palyra.v1.UpdateAgentRequest
+	42,  // 129: palyra.v1.GatewayService.DeleteAgent:input_type -> palyra.v1.DeleteAgentRequest
+	44,  // 130: palyra.v1.GatewayService.SetDefaultAgent:input_type -> palyra.v1.SetDefaultAgentRequest
+	47,  // 131: palyra.v1.GatewayService.BindAgent:input_type -> palyra.v1.BindAgentRequest
+	49,  // 132: palyra.v1.GatewayService.UnbindAgent:input_type -> palyra.v1.UnbindAgentRequest
+	51,  // 133: palyra.v1.GatewayService.ListAgentBindings:input_type -> palyra.v1.ListAgentBindingsRequest
+	53,  // 134: palyra.v1.GatewayService.ResolveAgent:input_type -> palyra.v1.ResolveAgentRequest
+	58,  // 135: palyra.v1.ApprovalsService.ListApprovals:input_type -> palyra.v1.ListApprovalsRequest
+	60,  // 136: palyra.v1.ApprovalsService.GetApproval:input_type -> palyra.v1.GetApprovalRequest
+	105, // 137: palyra.v1.ApprovalsService.DecideApproval:input_type -> palyra.v1.ToolApprovalResponse
+	63,  // 138: palyra.v1.ApprovalsService.WatchApprovals:input_type -> palyra.v1.WatchApprovalsRequest
+	65,  // 139: palyra.v1.ApprovalsService.ExportApprovals:input_type -> palyra.v1.ExportApprovalsRequest
+	67,  // 140: palyra.v1.ApprovalsService.ListGrants:input_type -> palyra.v1.ListGrantsRequest
+	69,  // 141: palyra.v1.ApprovalsService.RevokeGrant:input_type -> palyra.v1.RevokeGrantRequest
+	71,  // 142: palyra.v1.ApprovalsService.ExplainPolicy:input_type -> palyra.v1.ExplainPolicyRequest
+	75,  // 143: palyra.v1.CanvasService.CreateCanvas:input_type -> palyra.v1.CreateCanvasRequest
+	77,  // 144: palyra.v1.CanvasService.UpdateCanvas:input_type -> palyra.v1.UpdateCanvasRequest
+	79,  // 145: palyra.v1.CanvasService.GetCanvas:input_type -> palyra.v1.GetCanvasRequest
+	81,  // 146: palyra.v1.CanvasService.ListCanvases:input_type -> palyra.v1.ListCanvasesRequest
+	83,  // 147: palyra.v1.CanvasService.CloseCanvas:input_type -> palyra.v1.CloseCanvasRequest
+	85,  // 148: palyra.v1.CanvasService.SubscribeCanvas:input_type -> palyra.v1.SubscribeCanvasRequest
+	87,  // 149: palyra.v1.CanvasService.ExportCanvas:input_type -> palyra.v1.ExportCanvasRequest
+	98,  // 150: palyra.v1.GatewayService.RunStream:output_type -> palyra.v1.RunStreamEvent
+	5,   // 151: palyra.v1.GatewayService.Run:output_type -> palyra.v1.RunResponse
+	6,   // 152: palyra.v1.GatewayService.StartRun:output_type -> palyra.v1.StartRunResponse
+	98,  // 153: palyra.v1.GatewayService.WatchRun:output_type -> palyra.v1.RunStreamEvent
+	9,   // 154: palyra.v1.GatewayService.ListRunEvents:output_type -> palyra.v1.ListRunEventsResponse
+	11,  // 155: palyra.v1.GatewayService.GetRun:output_type -> palyra.v1.GetRunResponse
+	13,  // 156: palyra.v1.GatewayService.ListRuns:output_type -> palyra.v1.ListRunsResponse
+	15,  // 157: palyra.v1.GatewayService.AbortRun:output_type -> palyra.v1.AbortRunResponse
+	17,  // 158: palyra.v1.GatewayService.ResumeRun:output_type -> palyra.v1.ResumeRunResponse
+	19,  // 159: palyra.v1.GatewayService.RetryRun:output_type -> palyra.v1.RetryRunResponse
+	21,  // 160: palyra.v1.GatewayService.GetHealth:output_type -> palyra.v1.GetHealthResponse
+	23,  // 161: palyra.v1.GatewayService.StopDaemon:output_type -> palyra.v1.StopDaemonResponse
+	26,  // 162: palyra.v1.GatewayService.ListModels:output_type -> palyra.v1.ListModelsResponse
+	29,  // 163: palyra.v1.GatewayService.PullModel:output_type -> palyra.v1.PullModelResponse
+	31,  // 164: palyra.v1.GatewayService.TestModel:output_type -> palyra.v1.TestModelResponse
+	35,  // 165: palyra.v1.GatewayService.ListAgents:output_type -> palyra.v1.ListAgentsResponse
+	37,  // 166: palyra.v1.GatewayService.GetAgent:output_type -> palyra.v1.GetAgentResponse
+	39,  // 167: palyra.v1.GatewayService.CreateAgent:output_type -> palyra.v1.CreateAgentResponse
+	41,  // 168: palyra.v1.GatewayService.UpdateAgent:output_type -> palyra.v1.UpdateAgentResponse
+	43,  // 169: palyra.v1.GatewayService.DeleteAgent:output_type -> palyra.v1.DeleteAgentResponse
+	45,  // 170: palyra.v1.GatewayService.SetDefaultAgent:output_type -> palyra.v1.SetDefaultAgentResponse
+	48,  // 171: palyra.v1.GatewayService.BindAgent:output_type -> palyra.v1.BindAgentResponse
+	50,  // 172: palyra.v1.GatewayService.UnbindAgent:output_type -> palyra.v1.UnbindAgentResponse
+	52,  // 173: palyra.v1.GatewayService.ListAgentBindings:output_type -> palyra.v1.ListAgentBindingsResponse
+	54,  // 174: palyra.v1.GatewayService.ResolveAgent:output_type -> palyra.v1.ResolveAgentResponse
+	59,  // 175: palyra.v1.ApprovalsService.ListApprovals:output_type -> palyra.v1.ListApprovalsResponse
+	61,  // 176: palyra.v1.ApprovalsService.GetApproval:output_type -> palyra.v1.GetApprovalResponse
+	62,  // 177: palyra.v1.ApprovalsService.DecideApproval:output_type -> palyra.v1.DecideApprovalResponse
+	64,  // 178: palyra.v1.ApprovalsService.WatchApprovals:output_type -> palyra.v1.WatchApprovalsResponse
+	66,  // 179: palyra.v1.ApprovalsService.ExportApprovals:output_type -> palyra.v1.ExportApprovalsResponse
+	68,  // 180: palyra.v1.ApprovalsService.ListGrants:output_type -> palyra.v1.ListGrantsResponse
+	70,  // 181: palyra.v1.ApprovalsService.RevokeGrant:output_type -> palyra.v1.RevokeGrantResponse
+	72,  // 182: palyra.v1.ApprovalsService.ExplainPolicy:output_type -> palyra.v1.ExplainPolicyResponse
+	76,  // 183: palyra.v1.CanvasService.CreateCanvas:output_type -> palyra.v1.CreateCanvasResponse
+	78,  // 184: palyra.v1.CanvasService.UpdateCanvas:output_type -> palyra.v1.UpdateCanvasResponse
+	80,  // 185: palyra.v1.CanvasService.GetCanvas:output_type -> palyra.v1.GetCanvasResponse
+	82,  // 186: palyra.v1.CanvasService.ListCanvases:output_type -> palyra.v1.ListCanvasesResponse
+	84,  // 187: palyra.v1.CanvasService.CloseCanvas:output_type -> palyra.v1.CloseCanvasResponse
+	86,  // 188: palyra.v1.CanvasService.SubscribeCanvas:output_type -> palyra.v1.SubscribeCanvasResponse
+	88,  // 189: palyra.v1.CanvasService.ExportCanvas:output_type -> palyra.v1.ExportCanvasResponse
+	150, // [150:190] is the sub-list for method output_type
+	110, // [110:150] is the sub-list for method input_type
+	110, // [110:110] is the sub-list for extension type_name
+	110, // [110:110] is the sub-list for extension extendee
+	0,   // [0:110] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_gateway_proto_init() }
@@ -5894,14 +6199,14 @@ func file_palyra_v1_gateway_proto_init() {
 	}
 	file_palyra_v1_common_proto_init()
 	file_palyra_v1_gateway_proto_msgTypes[19].OneofWrappers = []any{}
-	file_palyra_v1_gateway_proto_msgTypes[69].OneofWrappers = []any{}
+	file_palyra_v1_gateway_proto_msgTypes[72].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_palyra_v1_gateway_proto_rawDesc), len(file_palyra_v1_gateway_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   81,
+			NumEnums:      5,
+			NumMessages:   84,
 			NumExtensions: 0,
 			NumServices:   3,
 		},

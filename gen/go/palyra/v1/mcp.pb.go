@@ -105,7 +105,13 @@ type McpServer struct {
 	// Agents don't get its tools.
 	Disabled bool `protobuf:"varint,9,opt,name=disabled,proto3" json:"disabled,omitempty"`
 	// How long one call may take. Absent is 5 minutes.
-	Timeout       *durationpb.Duration `protobuf:"bytes,10,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Timeout *durationpb.Duration `protobuf:"bytes,10,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// For a url, "http" or the older "sse". Empty is "sse" if the path ends in /sse.
+	Transport string `protobuf:"bytes,11,opt,name=transport,proto3" json:"transport,omitempty"`
+	// If there are any, the only tools that agents get, by the server's own names.
+	IncludeTools []string `protobuf:"bytes,12,rep,name=include_tools,json=includeTools,proto3" json:"include_tools,omitempty"`
+	// The tools that agents don't get.
+	ExcludeTools  []string `protobuf:"bytes,13,rep,name=exclude_tools,json=excludeTools,proto3" json:"exclude_tools,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -210,6 +216,27 @@ func (x *McpServer) GetTimeout() *durationpb.Duration {
 	return nil
 }
 
+func (x *McpServer) GetTransport() string {
+	if x != nil {
+		return x.Transport
+	}
+	return ""
+}
+
+func (x *McpServer) GetIncludeTools() []string {
+	if x != nil {
+		return x.IncludeTools
+	}
+	return nil
+}
+
+func (x *McpServer) GetExcludeTools() []string {
+	if x != nil {
+		return x.ExcludeTools
+	}
+	return nil
+}
+
 // A server, and what is known of it.
 type McpServerStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -220,7 +247,9 @@ type McpServerStatus struct {
 	// Why it failed.
 	Problem string `protobuf:"bytes,3,opt,name=problem,proto3" json:"problem,omitempty"`
 	// Its tools when it last ran, as agents and policy rules name them.
-	Tools         []string `protobuf:"bytes,4,rep,name=tools,proto3" json:"tools,omitempty"`
+	Tools []string `protobuf:"bytes,4,rep,name=tools,proto3" json:"tools,omitempty"`
+	// Its prompts when it last ran, as they are called after a slash.
+	Prompts       []string `protobuf:"bytes,5,rep,name=prompts,proto3" json:"prompts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -279,6 +308,13 @@ func (x *McpServerStatus) GetProblem() string {
 func (x *McpServerStatus) GetTools() []string {
 	if x != nil {
 		return x.Tools
+	}
+	return nil
+}
+
+func (x *McpServerStatus) GetPrompts() []string {
+	if x != nil {
+		return x.Prompts
 	}
 	return nil
 }
@@ -705,6 +741,235 @@ func (x *RemoveMcpServerResponse) GetServer() *McpServer {
 	return nil
 }
 
+// Asks to log in to a server.
+type LoginMcpServerRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name.
+	Server string `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
+	// An OAuth client that you have registered. Empty registers one.
+	ClientId string `protobuf:"bytes,2,opt,name=client_id,json=clientId,proto3" json:"client_id,omitempty"`
+	// That client's secret, if it has one.
+	ClientSecret string `protobuf:"bytes,3,opt,name=client_secret,json=clientSecret,proto3" json:"client_secret,omitempty"`
+	// The scopes to ask for. Empty asks for those that the server names.
+	Scopes []string `protobuf:"bytes,4,rep,name=scopes,proto3" json:"scopes,omitempty"`
+	// The port of the redirect, http://127.0.0.1:PORT/callback. Zero picks a free one.
+	RedirectPort  int32 `protobuf:"varint,5,opt,name=redirect_port,json=redirectPort,proto3" json:"redirect_port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoginMcpServerRequest) Reset() {
+	*x = LoginMcpServerRequest{}
+	mi := &file_palyra_v1_mcp_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoginMcpServerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoginMcpServerRequest) ProtoMessage() {}
+
+func (x *LoginMcpServerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_mcp_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoginMcpServerRequest.ProtoReflect.Descriptor instead.
+func (*LoginMcpServerRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *LoginMcpServerRequest) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *LoginMcpServerRequest) GetClientId() string {
+	if x != nil {
+		return x.ClientId
+	}
+	return ""
+}
+
+func (x *LoginMcpServerRequest) GetClientSecret() string {
+	if x != nil {
+		return x.ClientSecret
+	}
+	return ""
+}
+
+func (x *LoginMcpServerRequest) GetScopes() []string {
+	if x != nil {
+		return x.Scopes
+	}
+	return nil
+}
+
+func (x *LoginMcpServerRequest) GetRedirectPort() int32 {
+	if x != nil {
+		return x.RedirectPort
+	}
+	return 0
+}
+
+// A step of a login.
+type LoginMcpServerResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The page where the user agrees.
+	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	// The server, once the login is saved and has been tried.
+	Status        *McpServerStatus `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoginMcpServerResponse) Reset() {
+	*x = LoginMcpServerResponse{}
+	mi := &file_palyra_v1_mcp_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoginMcpServerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoginMcpServerResponse) ProtoMessage() {}
+
+func (x *LoginMcpServerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_mcp_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoginMcpServerResponse.ProtoReflect.Descriptor instead.
+func (*LoginMcpServerResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *LoginMcpServerResponse) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *LoginMcpServerResponse) GetStatus() *McpServerStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+// Asks to forget a login.
+type LogoutMcpServerRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The server's name.
+	Server        string `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogoutMcpServerRequest) Reset() {
+	*x = LogoutMcpServerRequest{}
+	mi := &file_palyra_v1_mcp_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogoutMcpServerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogoutMcpServerRequest) ProtoMessage() {}
+
+func (x *LogoutMcpServerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_mcp_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogoutMcpServerRequest.ProtoReflect.Descriptor instead.
+func (*LogoutMcpServerRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *LogoutMcpServerRequest) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+// What is left.
+type LogoutMcpServerResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The server.
+	Status        *McpServerStatus `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogoutMcpServerResponse) Reset() {
+	*x = LogoutMcpServerResponse{}
+	mi := &file_palyra_v1_mcp_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogoutMcpServerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogoutMcpServerResponse) ProtoMessage() {}
+
+func (x *LogoutMcpServerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_mcp_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogoutMcpServerResponse.ProtoReflect.Descriptor instead.
+func (*LogoutMcpServerResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *LogoutMcpServerResponse) GetStatus() *McpServerStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
 // Asks to give a session servers. They are kept in memory only.
 type AttachMcpServersRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -718,7 +983,7 @@ type AttachMcpServersRequest struct {
 
 func (x *AttachMcpServersRequest) Reset() {
 	*x = AttachMcpServersRequest{}
-	mi := &file_palyra_v1_mcp_proto_msgTypes[10]
+	mi := &file_palyra_v1_mcp_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -730,7 +995,7 @@ func (x *AttachMcpServersRequest) String() string {
 func (*AttachMcpServersRequest) ProtoMessage() {}
 
 func (x *AttachMcpServersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_mcp_proto_msgTypes[10]
+	mi := &file_palyra_v1_mcp_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -743,7 +1008,7 @@ func (x *AttachMcpServersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttachMcpServersRequest.ProtoReflect.Descriptor instead.
 func (*AttachMcpServersRequest) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{10}
+	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AttachMcpServersRequest) GetSession() string {
@@ -771,7 +1036,7 @@ type AttachMcpServersResponse struct {
 
 func (x *AttachMcpServersResponse) Reset() {
 	*x = AttachMcpServersResponse{}
-	mi := &file_palyra_v1_mcp_proto_msgTypes[11]
+	mi := &file_palyra_v1_mcp_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +1048,7 @@ func (x *AttachMcpServersResponse) String() string {
 func (*AttachMcpServersResponse) ProtoMessage() {}
 
 func (x *AttachMcpServersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_palyra_v1_mcp_proto_msgTypes[11]
+	mi := &file_palyra_v1_mcp_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +1061,7 @@ func (x *AttachMcpServersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttachMcpServersResponse.ProtoReflect.Descriptor instead.
 func (*AttachMcpServersResponse) Descriptor() ([]byte, []int) {
-	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{11}
+	return file_palyra_v1_mcp_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AttachMcpServersResponse) GetServers() []*McpServerStatus {
@@ -810,7 +1075,7 @@ var File_palyra_v1_mcp_proto protoreflect.FileDescriptor
 
 const file_palyra_v1_mcp_proto_rawDesc = "" +
 	"\n" +
-	"\x13palyra/v1/mcp.proto\x12\tpalyra.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16palyra/v1/common.proto\"\xbe\x03\n" +
+	"\x13palyra/v1/mcp.proto\x12\tpalyra.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16palyra/v1/common.proto\"\xa6\x04\n" +
 	"\tMcpServer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x12\x12\n" +
@@ -822,18 +1087,22 @@ const file_palyra_v1_mcp_proto_rawDesc = "" +
 	"\atrusted\x18\b \x01(\bR\atrusted\x12\x1a\n" +
 	"\bdisabled\x18\t \x01(\bR\bdisabled\x123\n" +
 	"\atimeout\x18\n" +
-	" \x01(\v2\x19.google.protobuf.DurationR\atimeout\x1a6\n" +
+	" \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1c\n" +
+	"\ttransport\x18\v \x01(\tR\ttransport\x12#\n" +
+	"\rinclude_tools\x18\f \x03(\tR\fincludeTools\x12#\n" +
+	"\rexclude_tools\x18\r \x03(\tR\fexcludeTools\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa0\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xba\x01\n" +
 	"\x0fMcpServerStatus\x12,\n" +
 	"\x06server\x18\x01 \x01(\v2\x14.palyra.v1.McpServerR\x06server\x12/\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x19.palyra.v1.McpServerStateR\x05state\x12\x18\n" +
 	"\aproblem\x18\x03 \x01(\tR\aproblem\x12\x14\n" +
-	"\x05tools\x18\x04 \x03(\tR\x05tools\"\x8f\x01\n" +
+	"\x05tools\x18\x04 \x03(\tR\x05tools\x12\x18\n" +
+	"\aprompts\x18\x05 \x03(\tR\aprompts\"\x8f\x01\n" +
 	"\x13AddMcpServerRequest\x12,\n" +
 	"\x06server\x18\x01 \x01(\v2\x14.palyra.v1.McpServerR\x06server\x12\x18\n" +
 	"\areplace\x18\x02 \x01(\bR\areplace\x120\n" +
@@ -856,7 +1125,20 @@ const file_palyra_v1_mcp_proto_rawDesc = "" +
 	"\x16RemoveMcpServerRequest\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\"G\n" +
 	"\x17RemoveMcpServerResponse\x12,\n" +
-	"\x06server\x18\x01 \x01(\v2\x14.palyra.v1.McpServerR\x06server\"c\n" +
+	"\x06server\x18\x01 \x01(\v2\x14.palyra.v1.McpServerR\x06server\"\xae\x01\n" +
+	"\x15LoginMcpServerRequest\x12\x16\n" +
+	"\x06server\x18\x01 \x01(\tR\x06server\x12\x1b\n" +
+	"\tclient_id\x18\x02 \x01(\tR\bclientId\x12#\n" +
+	"\rclient_secret\x18\x03 \x01(\tR\fclientSecret\x12\x16\n" +
+	"\x06scopes\x18\x04 \x03(\tR\x06scopes\x12#\n" +
+	"\rredirect_port\x18\x05 \x01(\x05R\fredirectPort\"^\n" +
+	"\x16LoginMcpServerResponse\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x122\n" +
+	"\x06status\x18\x02 \x01(\v2\x1a.palyra.v1.McpServerStatusR\x06status\"0\n" +
+	"\x16LogoutMcpServerRequest\x12\x16\n" +
+	"\x06server\x18\x01 \x01(\tR\x06server\"M\n" +
+	"\x17LogoutMcpServerResponse\x122\n" +
+	"\x06status\x18\x01 \x01(\v2\x1a.palyra.v1.McpServerStatusR\x06status\"c\n" +
 	"\x17AttachMcpServersRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12.\n" +
 	"\aservers\x18\x02 \x03(\v2\x14.palyra.v1.McpServerR\aservers\"P\n" +
@@ -867,13 +1149,15 @@ const file_palyra_v1_mcp_proto_rawDesc = "" +
 	"\x18MCP_SERVER_STATE_STOPPED\x10\x01\x12\x1c\n" +
 	"\x18MCP_SERVER_STATE_RUNNING\x10\x02\x12\x1b\n" +
 	"\x17MCP_SERVER_STATE_FAILED\x10\x03\x12\x1d\n" +
-	"\x19MCP_SERVER_STATE_DISABLED\x10\x042\xe2\x03\n" +
+	"\x19MCP_SERVER_STATE_DISABLED\x10\x042\xa1\x05\n" +
 	"\n" +
 	"McpService\x12U\n" +
 	"\fAddMcpServer\x12\x1e.palyra.v1.AddMcpServerRequest\x1a\x1f.palyra.v1.AddMcpServerResponse\"\x04\xa0\xcf\x18\x04\x12[\n" +
 	"\x0eListMcpServers\x12 .palyra.v1.ListMcpServersRequest\x1a!.palyra.v1.ListMcpServersResponse\"\x04\xa0\xcf\x18\x04\x12[\n" +
 	"\x0eCheckMcpServer\x12 .palyra.v1.CheckMcpServerRequest\x1a!.palyra.v1.CheckMcpServerResponse\"\x04\xa0\xcf\x18\x04\x12^\n" +
-	"\x0fRemoveMcpServer\x12!.palyra.v1.RemoveMcpServerRequest\x1a\".palyra.v1.RemoveMcpServerResponse\"\x04\xa0\xcf\x18\x04\x12c\n" +
+	"\x0fRemoveMcpServer\x12!.palyra.v1.RemoveMcpServerRequest\x1a\".palyra.v1.RemoveMcpServerResponse\"\x04\xa0\xcf\x18\x04\x12]\n" +
+	"\x0eLoginMcpServer\x12 .palyra.v1.LoginMcpServerRequest\x1a!.palyra.v1.LoginMcpServerResponse\"\x04\xa0\xcf\x18\x040\x01\x12^\n" +
+	"\x0fLogoutMcpServer\x12!.palyra.v1.LogoutMcpServerRequest\x1a\".palyra.v1.LogoutMcpServerResponse\"\x04\xa0\xcf\x18\x04\x12c\n" +
 	"\x10AttachMcpServers\x12\".palyra.v1.AttachMcpServersRequest\x1a#.palyra.v1.AttachMcpServersResponse\"\x04\xa0\xcf\x18\x040\x01B\x92\x01\n" +
 	"\rcom.palyra.v1B\bMcpProtoP\x01Z2github.com/palyra/palyra/gen/go/palyra/v1;palyrav1\xa2\x02\x03PXX\xaa\x02\tPalyra.V1\xca\x02\tPalyra\\V1\xe2\x02\x15Palyra\\V1\\GPBMetadata\xea\x02\n" +
 	"Palyra::V1b\x06proto3"
@@ -891,7 +1175,7 @@ func file_palyra_v1_mcp_proto_rawDescGZIP() []byte {
 }
 
 var file_palyra_v1_mcp_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_palyra_v1_mcp_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_palyra_v1_mcp_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_palyra_v1_mcp_proto_goTypes = []any{
 	(McpServerState)(0),              // 0: palyra.v1.McpServerState
 	(*McpServer)(nil),                // 1: palyra.v1.McpServer
@@ -904,42 +1188,52 @@ var file_palyra_v1_mcp_proto_goTypes = []any{
 	(*CheckMcpServerResponse)(nil),   // 8: palyra.v1.CheckMcpServerResponse
 	(*RemoveMcpServerRequest)(nil),   // 9: palyra.v1.RemoveMcpServerRequest
 	(*RemoveMcpServerResponse)(nil),  // 10: palyra.v1.RemoveMcpServerResponse
-	(*AttachMcpServersRequest)(nil),  // 11: palyra.v1.AttachMcpServersRequest
-	(*AttachMcpServersResponse)(nil), // 12: palyra.v1.AttachMcpServersResponse
-	nil,                              // 13: palyra.v1.McpServer.EnvEntry
-	nil,                              // 14: palyra.v1.McpServer.HeadersEntry
-	(*durationpb.Duration)(nil),      // 15: google.protobuf.Duration
-	(*CallerContext)(nil),            // 16: palyra.v1.CallerContext
+	(*LoginMcpServerRequest)(nil),    // 11: palyra.v1.LoginMcpServerRequest
+	(*LoginMcpServerResponse)(nil),   // 12: palyra.v1.LoginMcpServerResponse
+	(*LogoutMcpServerRequest)(nil),   // 13: palyra.v1.LogoutMcpServerRequest
+	(*LogoutMcpServerResponse)(nil),  // 14: palyra.v1.LogoutMcpServerResponse
+	(*AttachMcpServersRequest)(nil),  // 15: palyra.v1.AttachMcpServersRequest
+	(*AttachMcpServersResponse)(nil), // 16: palyra.v1.AttachMcpServersResponse
+	nil,                              // 17: palyra.v1.McpServer.EnvEntry
+	nil,                              // 18: palyra.v1.McpServer.HeadersEntry
+	(*durationpb.Duration)(nil),      // 19: google.protobuf.Duration
+	(*CallerContext)(nil),            // 20: palyra.v1.CallerContext
 }
 var file_palyra_v1_mcp_proto_depIdxs = []int32{
-	13, // 0: palyra.v1.McpServer.env:type_name -> palyra.v1.McpServer.EnvEntry
-	14, // 1: palyra.v1.McpServer.headers:type_name -> palyra.v1.McpServer.HeadersEntry
-	15, // 2: palyra.v1.McpServer.timeout:type_name -> google.protobuf.Duration
+	17, // 0: palyra.v1.McpServer.env:type_name -> palyra.v1.McpServer.EnvEntry
+	18, // 1: palyra.v1.McpServer.headers:type_name -> palyra.v1.McpServer.HeadersEntry
+	19, // 2: palyra.v1.McpServer.timeout:type_name -> google.protobuf.Duration
 	1,  // 3: palyra.v1.McpServerStatus.server:type_name -> palyra.v1.McpServer
 	0,  // 4: palyra.v1.McpServerStatus.state:type_name -> palyra.v1.McpServerState
 	1,  // 5: palyra.v1.AddMcpServerRequest.server:type_name -> palyra.v1.McpServer
-	16, // 6: palyra.v1.AddMcpServerRequest.caller:type_name -> palyra.v1.CallerContext
+	20, // 6: palyra.v1.AddMcpServerRequest.caller:type_name -> palyra.v1.CallerContext
 	2,  // 7: palyra.v1.AddMcpServerResponse.status:type_name -> palyra.v1.McpServerStatus
 	2,  // 8: palyra.v1.ListMcpServersResponse.servers:type_name -> palyra.v1.McpServerStatus
 	2,  // 9: palyra.v1.CheckMcpServerResponse.status:type_name -> palyra.v1.McpServerStatus
 	1,  // 10: palyra.v1.RemoveMcpServerResponse.server:type_name -> palyra.v1.McpServer
-	1,  // 11: palyra.v1.AttachMcpServersRequest.servers:type_name -> palyra.v1.McpServer
-	2,  // 12: palyra.v1.AttachMcpServersResponse.servers:type_name -> palyra.v1.McpServerStatus
-	3,  // 13: palyra.v1.McpService.AddMcpServer:input_type -> palyra.v1.AddMcpServerRequest
-	5,  // 14: palyra.v1.McpService.ListMcpServers:input_type -> palyra.v1.ListMcpServersRequest
-	7,  // 15: palyra.v1.McpService.CheckMcpServer:input_type -> palyra.v1.CheckMcpServerRequest
-	9,  // 16: palyra.v1.McpService.RemoveMcpServer:input_type -> palyra.v1.RemoveMcpServerRequest
-	11, // 17: palyra.v1.McpService.AttachMcpServers:input_type -> palyra.v1.AttachMcpServersRequest
-	4,  // 18: palyra.v1.McpService.AddMcpServer:output_type -> palyra.v1.AddMcpServerResponse
-	6,  // 19: palyra.v1.McpService.ListMcpServers:output_type -> palyra.v1.ListMcpServersResponse
-	8,  // 20: palyra.v1.McpService.CheckMcpServer:output_type -> palyra.v1.CheckMcpServerResponse
-	10, // 21: palyra.v1.McpService.RemoveMcpServer:output_type -> palyra.v1.RemoveMcpServerResponse
-	12, // 22: palyra.v1.McpService.AttachMcpServers:output_type -> palyra.v1.AttachMcpServersResponse
-	18, // [18:23] is the sub-list for method output_type
-	13, // [13:18] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	2,  // 11: palyra.v1.LoginMcpServerResponse.status:type_name -> palyra.v1.McpServerStatus
+	2,  // 12: palyra.v1.LogoutMcpServerResponse.status:type_name -> palyra.v1.McpServerStatus
+	1,  // 13: palyra.v1.AttachMcpServersRequest.servers:type_name -> palyra.v1.McpServer
+	2,  // 14: palyra.v1.AttachMcpServersResponse.servers:type_name -> palyra.v1.McpServerStatus
+	3,  // 15: palyra.v1.McpService.AddMcpServer:input_type -> palyra.v1.AddMcpServerRequest
+	5,  // 16: palyra.v1.McpService.ListMcpServers:input_type -> palyra.v1.ListMcpServersRequest
+	7,  // 17: palyra.v1.McpService.CheckMcpServer:input_type -> palyra.v1.CheckMcpServerRequest
+	9,  // 18: palyra.v1.McpService.RemoveMcpServer:input_type -> palyra.v1.RemoveMcpServerRequest
+	11, // 19: palyra.v1.McpService.LoginMcpServer:input_type -> palyra.v1.LoginMcpServerRequest
+	13, // 20: palyra.v1.McpService.LogoutMcpServer:input_type -> palyra.v1.LogoutMcpServerRequest
+	15, // 21: palyra.v1.McpService.AttachMcpServers:input_type -> palyra.v1.AttachMcpServersRequest
+	4,  // 22: palyra.v1.McpService.AddMcpServer:output_type -> palyra.v1.AddMcpServerResponse
+	6,  // 23: palyra.v1.McpService.ListMcpServers:output_type -> palyra.v1.ListMcpServersResponse
+	8,  // 24: palyra.v1.McpService.CheckMcpServer:output_type -> palyra.v1.CheckMcpServerResponse
+	10, // 25: palyra.v1.McpService.RemoveMcpServer:output_type -> palyra.v1.RemoveMcpServerResponse
+	12, // 26: palyra.v1.McpService.LoginMcpServer:output_type -> palyra.v1.LoginMcpServerResponse
+	14, // 27: palyra.v1.McpService.LogoutMcpServer:output_type -> palyra.v1.LogoutMcpServerResponse
+	16, // 28: palyra.v1.McpService.AttachMcpServers:output_type -> palyra.v1.AttachMcpServersResponse
+	22, // [22:29] is the sub-list for method output_type
+	15, // [15:22] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_mcp_proto_init() }
@@ -954,7 +1248,7 @@ func file_palyra_v1_mcp_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_palyra_v1_mcp_proto_rawDesc), len(file_palyra_v1_mcp_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -26,7 +26,7 @@ const (
 type MemoryScope int32
 
 const (
-	// In an item, the narrowest that its agent and session_id allow.
+	// In an item, the narrowest that its agent, repository and session_id allow.
 	MemoryScope_MEMORY_SCOPE_UNSPECIFIED MemoryScope = 0
 	// Every agent and session of its principal.
 	MemoryScope_MEMORY_SCOPE_PRINCIPAL MemoryScope = 1
@@ -34,6 +34,8 @@ const (
 	MemoryScope_MEMORY_SCOPE_AGENT MemoryScope = 2
 	// One session. The item is deleted with it.
 	MemoryScope_MEMORY_SCOPE_SESSION MemoryScope = 3
+	// Every session that works in one repository.
+	MemoryScope_MEMORY_SCOPE_REPOSITORY MemoryScope = 4
 )
 
 // Enum value maps for MemoryScope.
@@ -43,12 +45,14 @@ var (
 		1: "MEMORY_SCOPE_PRINCIPAL",
 		2: "MEMORY_SCOPE_AGENT",
 		3: "MEMORY_SCOPE_SESSION",
+		4: "MEMORY_SCOPE_REPOSITORY",
 	}
 	MemoryScope_value = map[string]int32{
 		"MEMORY_SCOPE_UNSPECIFIED": 0,
 		"MEMORY_SCOPE_PRINCIPAL":   1,
 		"MEMORY_SCOPE_AGENT":       2,
 		"MEMORY_SCOPE_SESSION":     3,
+		"MEMORY_SCOPE_REPOSITORY":  4,
 	}
 )
 
@@ -103,7 +107,11 @@ type MemoryItem struct {
 	// When it was first stored. Output only.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// When it last changed. Output only.
-	UpdateTime    *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	// The repository's folder, for MEMORY_SCOPE_REPOSITORY. Any absolute path in it, or in a worktree of it, may be given.
+	Repository string `protobuf:"bytes,12,opt,name=repository,proto3" json:"repository,omitempty"`
+	// Every prompt in its scope gets it, whatever that is about.
+	Pinned        bool `protobuf:"varint,13,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +223,20 @@ func (x *MemoryItem) GetUpdateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *MemoryItem) GetRepository() string {
+	if x != nil {
+		return x.Repository
+	}
+	return ""
+}
+
+func (x *MemoryItem) GetPinned() bool {
+	if x != nil {
+		return x.Pinned
+	}
+	return false
+}
+
 // Chooses items. Each field that is set must match.
 type MemoryFilter struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -227,7 +249,11 @@ type MemoryFilter struct {
 	// Items with all of these tags.
 	Tags []string `protobuf:"bytes,4,rep,name=tags,proto3" json:"tags,omitempty"`
 	// Items from exactly this source.
-	Source        string `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
+	Source string `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
+	// Items scoped to the repository that this absolute path is in.
+	Workspace string `protobuf:"bytes,6,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// Items that are pinned.
+	Pinned        bool `protobuf:"varint,7,opt,name=pinned,proto3" json:"pinned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +321,20 @@ func (x *MemoryFilter) GetSource() string {
 		return x.Source
 	}
 	return ""
+}
+
+func (x *MemoryFilter) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *MemoryFilter) GetPinned() bool {
+	if x != nil {
+		return x.Pinned
+	}
+	return false
 }
 
 // Items to store.
@@ -448,7 +488,9 @@ type SearchMemoryRequest struct {
 	// Only items with all of these tags.
 	Tags []string `protobuf:"bytes,5,rep,name=tags,proto3" json:"tags,omitempty"`
 	// Only items from exactly this source.
-	Source        string `protobuf:"bytes,6,opt,name=source,proto3" json:"source,omitempty"`
+	Source string `protobuf:"bytes,6,opt,name=source,proto3" json:"source,omitempty"`
+	// Of the items scoped to a repository, search only those of the one that this absolute path is in.
+	Workspace     string `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -521,6 +563,13 @@ func (x *SearchMemoryRequest) GetTags() []string {
 func (x *SearchMemoryRequest) GetSource() string {
 	if x != nil {
 		return x.Source
+	}
+	return ""
+}
+
+func (x *SearchMemoryRequest) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
 	}
 	return ""
 }
@@ -916,7 +965,7 @@ type UpdateMemoryRequest struct {
 	Item string `protobuf:"bytes,1,opt,name=item,proto3" json:"item,omitempty"`
 	// The new values.
 	Values *MemoryItem `protobuf:"bytes,2,opt,name=values,proto3" json:"values,omitempty"`
-	// Which of them to take: text, key, source, tags or expire_time.
+	// Which of them to take: text, key, source, tags, pinned or expire_time.
 	Fields        []string `protobuf:"bytes,3,rep,name=fields,proto3" json:"fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1418,7 +1467,7 @@ var File_palyra_v1_memory_proto protoreflect.FileDescriptor
 
 const file_palyra_v1_memory_proto_rawDesc = "" +
 	"\n" +
-	"\x16palyra/v1/memory.proto\x12\tpalyra.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16palyra/v1/common.proto\"\xb8\x03\n" +
+	"\x16palyra/v1/memory.proto\x12\tpalyra.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16palyra/v1/common.proto\"\xf0\x03\n" +
 	"\n" +
 	"MemoryItem\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12\x12\n" +
@@ -1436,13 +1485,19 @@ const file_palyra_v1_memory_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vupdate_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"updateTime\"\x98\x01\n" +
+	"updateTime\x12\x1e\n" +
+	"\n" +
+	"repository\x18\f \x01(\tR\n" +
+	"repository\x12\x16\n" +
+	"\x06pinned\x18\r \x01(\bR\x06pinned\"\xce\x01\n" +
 	"\fMemoryFilter\x12,\n" +
 	"\x05scope\x18\x01 \x01(\x0e2\x16.palyra.v1.MemoryScopeR\x05scope\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
 	"\asession\x18\x03 \x01(\tR\asession\x12\x12\n" +
 	"\x04tags\x18\x04 \x03(\tR\x04tags\x12\x16\n" +
-	"\x06source\x18\x05 \x01(\tR\x06source\"k\n" +
+	"\x06source\x18\x05 \x01(\tR\x06source\x12\x1c\n" +
+	"\tworkspace\x18\x06 \x01(\tR\tworkspace\x12\x16\n" +
+	"\x06pinned\x18\a \x01(\bR\x06pinned\"k\n" +
 	"\x13IngestMemoryRequest\x12+\n" +
 	"\x05items\x18\x01 \x03(\v2\x15.palyra.v1.MemoryItemR\x05items\x12'\n" +
 	"\x0freplace_sources\x18\x02 \x01(\bR\x0ereplaceSources\"\xa8\x01\n" +
@@ -1451,14 +1506,15 @@ const file_palyra_v1_memory_proto_rawDesc = "" +
 	"\x05added\x18\x02 \x01(\x05R\x05added\x12\x18\n" +
 	"\aupdated\x18\x03 \x01(\x05R\aupdated\x12\x1c\n" +
 	"\tunchanged\x18\x04 \x01(\x05R\tunchanged\x12\x18\n" +
-	"\aremoved\x18\x05 \x01(\x05R\aremoved\"\x9d\x01\n" +
+	"\aremoved\x18\x05 \x01(\x05R\aremoved\"\xbb\x01\n" +
 	"\x13SearchMemoryRequest\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\x12\x14\n" +
 	"\x05agent\x18\x03 \x01(\tR\x05agent\x12\x18\n" +
 	"\asession\x18\x04 \x01(\tR\asession\x12\x12\n" +
 	"\x04tags\x18\x05 \x03(\tR\x04tags\x12\x16\n" +
-	"\x06source\x18\x06 \x01(\tR\x06source\"\x86\x02\n" +
+	"\x06source\x18\x06 \x01(\tR\x06source\x12\x1c\n" +
+	"\tworkspace\x18\a \x01(\tR\tworkspace\"\x86\x02\n" +
 	"\tMemoryHit\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x12\n" +
@@ -1511,12 +1567,13 @@ const file_palyra_v1_memory_proto_rawDesc = "" +
 	"\x14ReindexMemoryRequest\"A\n" +
 	"\x15ReindexMemoryResponse\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x05R\x04done\x12\x14\n" +
-	"\x05total\x18\x02 \x01(\x05R\x05total*y\n" +
+	"\x05total\x18\x02 \x01(\x05R\x05total*\x96\x01\n" +
 	"\vMemoryScope\x12\x1c\n" +
 	"\x18MEMORY_SCOPE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16MEMORY_SCOPE_PRINCIPAL\x10\x01\x12\x16\n" +
 	"\x12MEMORY_SCOPE_AGENT\x10\x02\x12\x18\n" +
-	"\x14MEMORY_SCOPE_SESSION\x10\x032\x9c\x06\n" +
+	"\x14MEMORY_SCOPE_SESSION\x10\x03\x12\x1b\n" +
+	"\x17MEMORY_SCOPE_REPOSITORY\x10\x042\x9c\x06\n" +
 	"\rMemoryService\x12U\n" +
 	"\fIngestMemory\x12\x1e.palyra.v1.IngestMemoryRequest\x1a\x1f.palyra.v1.IngestMemoryResponse\"\x04\xa0\xcf\x18\x02\x12U\n" +
 	"\fSearchMemory\x12\x1e.palyra.v1.SearchMemoryRequest\x1a\x1f.palyra.v1.SearchMemoryResponse\"\x04\xa0\xcf\x18\x01\x12L\n" +

@@ -95,6 +95,8 @@ const (
 	ChangeKind_CHANGE_KIND_CONFLICT ChangeKind = 4
 	// It changed, but there is no copy to restore.
 	ChangeKind_CHANGE_KIND_NOT_CAPTURED ChangeKind = 5
+	// It gets another name, with all that is in it.
+	ChangeKind_CHANGE_KIND_RENAME ChangeKind = 6
 )
 
 // Enum value maps for ChangeKind.
@@ -106,6 +108,7 @@ var (
 		3: "CHANGE_KIND_DELETE",
 		4: "CHANGE_KIND_CONFLICT",
 		5: "CHANGE_KIND_NOT_CAPTURED",
+		6: "CHANGE_KIND_RENAME",
 	}
 	ChangeKind_value = map[string]int32{
 		"CHANGE_KIND_UNSPECIFIED":  0,
@@ -114,6 +117,7 @@ var (
 		"CHANGE_KIND_DELETE":       3,
 		"CHANGE_KIND_CONFLICT":     4,
 		"CHANGE_KIND_NOT_CAPTURED": 5,
+		"CHANGE_KIND_RENAME":       6,
 	}
 )
 
@@ -245,9 +249,13 @@ type Session struct {
 	// When it was made.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// When it was last used.
-	UpdateTime    *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	// Set if workspace is a copy.
+	Worktree *Worktree `protobuf:"bytes,30,opt,name=worktree,proto3" json:"worktree,omitempty"`
+	// Shared by the sessions that StartAttempts made for one prompt.
+	AttemptGroupId *CanonicalId `protobuf:"bytes,31,opt,name=attempt_group_id,json=attemptGroupId,proto3" json:"attempt_group_id,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
@@ -441,6 +449,20 @@ func (x *Session) GetUpdateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Session) GetWorktree() *Worktree {
+	if x != nil {
+		return x.Worktree
+	}
+	return nil
+}
+
+func (x *Session) GetAttemptGroupId() *CanonicalId {
+	if x != nil {
+		return x.AttemptGroupId
+	}
+	return nil
+}
+
 // Asks for a session.
 type CreateSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -457,7 +479,9 @@ type CreateSessionRequest struct {
 	// The mode for its runs.
 	ApprovalMode ApprovalMode `protobuf:"varint,6,opt,name=approval_mode,json=approvalMode,proto3,enum=palyra.v1.ApprovalMode" json:"approval_mode,omitempty"`
 	// The kind of client.
-	Channel       Channel `protobuf:"varint,7,opt,name=channel,proto3,enum=palyra.v1.Channel" json:"channel,omitempty"`
+	Channel Channel `protobuf:"varint,7,opt,name=channel,proto3,enum=palyra.v1.Channel" json:"channel,omitempty"`
+	// It works in a copy of the workspace.
+	Worktree      bool `protobuf:"varint,8,opt,name=worktree,proto3" json:"worktree,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -539,6 +563,13 @@ func (x *CreateSessionRequest) GetChannel() Channel {
 		return x.Channel
 	}
 	return Channel_CHANNEL_UNSPECIFIED
+}
+
+func (x *CreateSessionRequest) GetWorktree() bool {
+	if x != nil {
+		return x.Worktree
+	}
+	return false
 }
 
 // The new session.
@@ -909,7 +940,9 @@ type UpdateSessionRequest struct {
 	// The model for its later runs.
 	Model *string `protobuf:"bytes,3,opt,name=model,proto3,oneof" json:"model,omitempty"`
 	// The mode for its later runs.
-	ApprovalMode  *ApprovalMode `protobuf:"varint,4,opt,name=approval_mode,json=approvalMode,proto3,enum=palyra.v1.ApprovalMode,oneof" json:"approval_mode,omitempty"`
+	ApprovalMode *ApprovalMode `protobuf:"varint,4,opt,name=approval_mode,json=approvalMode,proto3,enum=palyra.v1.ApprovalMode,oneof" json:"approval_mode,omitempty"`
+	// The active run takes that mode too, from its next call on.
+	ActiveRun     bool `protobuf:"varint,5,opt,name=active_run,json=activeRun,proto3" json:"active_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -970,6 +1003,13 @@ func (x *UpdateSessionRequest) GetApprovalMode() ApprovalMode {
 		return *x.ApprovalMode
 	}
 	return ApprovalMode_APPROVAL_MODE_UNSPECIFIED
+}
+
+func (x *UpdateSessionRequest) GetActiveRun() bool {
+	if x != nil {
+		return x.ActiveRun
+	}
+	return false
 }
 
 // The changed session.
@@ -3001,14 +3041,18 @@ func (x *ListCheckpointsResponse) GetNextPageToken() string {
 // A change to one path.
 type FileChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its absolute path.
+	// Its absolute path. For a memory, "memory:" and its id.
 	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// What happens to it.
 	Kind ChangeKind `protobuf:"varint,2,opt,name=kind,proto3,enum=palyra.v1.ChangeKind" json:"kind,omitempty"`
 	// The change, if it is text.
 	Diff *FileDiff `protobuf:"bytes,3,opt,name=diff,proto3" json:"diff,omitempty"`
 	// Anything more to know, such as why it was not captured.
-	Note          string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
+	Note string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
+	// For a rename, the absolute path that it leaves.
+	FromPath string `protobuf:"bytes,5,opt,name=from_path,json=fromPath,proto3" json:"from_path,omitempty"`
+	// If set, the change stands for this many paths, and path is their folder.
+	Count         int32 `protobuf:"varint,6,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3069,6 +3113,20 @@ func (x *FileChange) GetNote() string {
 		return x.Note
 	}
 	return ""
+}
+
+func (x *FileChange) GetFromPath() string {
+	if x != nil {
+		return x.FromPath
+	}
+	return ""
+}
+
+func (x *FileChange) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
 }
 
 // Asks what a session changed.
@@ -3213,7 +3271,9 @@ type RollbackRequest struct {
 	// Change nothing.
 	Preview bool `protobuf:"varint,5,opt,name=preview,proto3" json:"preview,omitempty"`
 	// From a preview: fail unless the rollback would still do exactly that.
-	PlanDigest    string `protobuf:"bytes,6,opt,name=plan_digest,json=planDigest,proto3" json:"plan_digest,omitempty"`
+	PlanDigest string `protobuf:"bytes,6,opt,name=plan_digest,json=planDigest,proto3" json:"plan_digest,omitempty"`
+	// In place of a checkpoint: take back the latest rollback, if no prompt has come since.
+	Redo          bool `protobuf:"varint,7,opt,name=redo,proto3" json:"redo,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3288,6 +3348,13 @@ func (x *RollbackRequest) GetPlanDigest() string {
 		return x.PlanDigest
 	}
 	return ""
+}
+
+func (x *RollbackRequest) GetRedo() bool {
+	if x != nil {
+		return x.Redo
+	}
+	return false
 }
 
 // What a rollback did, or would do.
@@ -3802,11 +3869,670 @@ func (x *GetArtifactResponse) GetSizeBytes() int64 {
 	return 0
 }
 
+// A prompt that is called by name.
+type PromptCommand struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name, without the slash.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// What it does.
+	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	// What its author says of its arguments.
+	Hint          string `protobuf:"bytes,3,opt,name=hint,proto3" json:"hint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PromptCommand) Reset() {
+	*x = PromptCommand{}
+	mi := &file_palyra_v1_session_proto_msgTypes[59]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PromptCommand) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PromptCommand) ProtoMessage() {}
+
+func (x *PromptCommand) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[59]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PromptCommand.ProtoReflect.Descriptor instead.
+func (*PromptCommand) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{59}
+}
+
+func (x *PromptCommand) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PromptCommand) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *PromptCommand) GetHint() string {
+	if x != nil {
+		return x.Hint
+	}
+	return ""
+}
+
+// Asks for a workspace's commands.
+type ListCommandsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An absolute path.
+	Workspace string `protobuf:"bytes,1,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// The most to return. Zero gives 50; the most is 1,000.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCommandsRequest) Reset() {
+	*x = ListCommandsRequest{}
+	mi := &file_palyra_v1_session_proto_msgTypes[60]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCommandsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCommandsRequest) ProtoMessage() {}
+
+func (x *ListCommandsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[60]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCommandsRequest.ProtoReflect.Descriptor instead.
+func (*ListCommandsRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{60}
+}
+
+func (x *ListCommandsRequest) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *ListCommandsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListCommandsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// A page of commands.
+type ListCommandsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The skills, then the files of commands, then the built-in ones.
+	Commands []*PromptCommand `protobuf:"bytes,1,rep,name=commands,proto3" json:"commands,omitempty"`
+	// Set when there is another page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCommandsResponse) Reset() {
+	*x = ListCommandsResponse{}
+	mi := &file_palyra_v1_session_proto_msgTypes[61]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCommandsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCommandsResponse) ProtoMessage() {}
+
+func (x *ListCommandsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[61]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCommandsResponse.ProtoReflect.Descriptor instead.
+func (*ListCommandsResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{61}
+}
+
+func (x *ListCommandsResponse) GetCommands() []*PromptCommand {
+	if x != nil {
+		return x.Commands
+	}
+	return nil
+}
+
+func (x *ListCommandsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// Asks what fills a session's window.
+type GetContextRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The session: an id, a unique id prefix, a key or a label.
+	Session string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// The caller's environment, which may choose the model.
+	Caller        *CallerContext `protobuf:"bytes,2,opt,name=caller,proto3" json:"caller,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetContextRequest) Reset() {
+	*x = GetContextRequest{}
+	mi := &file_palyra_v1_session_proto_msgTypes[62]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetContextRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetContextRequest) ProtoMessage() {}
+
+func (x *GetContextRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[62]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetContextRequest.ProtoReflect.Descriptor instead.
+func (*GetContextRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{62}
+}
+
+func (x *GetContextRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *GetContextRequest) GetCaller() *CallerContext {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+// What fills a session's window.
+type GetContextResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each kind of content.
+	Parts []*ContextPart `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
+	// The provider's own count, at the latest model call.
+	ContextTokens int64 `protobuf:"varint,2,opt,name=context_tokens,json=contextTokens,proto3" json:"context_tokens,omitempty"`
+	// The most that the model takes. Zero if unknown.
+	ContextWindow int64 `protobuf:"varint,3,opt,name=context_window,json=contextWindow,proto3" json:"context_window,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetContextResponse) Reset() {
+	*x = GetContextResponse{}
+	mi := &file_palyra_v1_session_proto_msgTypes[63]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetContextResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetContextResponse) ProtoMessage() {}
+
+func (x *GetContextResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[63]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetContextResponse.ProtoReflect.Descriptor instead.
+func (*GetContextResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{63}
+}
+
+func (x *GetContextResponse) GetParts() []*ContextPart {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *GetContextResponse) GetContextTokens() int64 {
+	if x != nil {
+		return x.ContextTokens
+	}
+	return 0
+}
+
+func (x *GetContextResponse) GetContextWindow() int64 {
+	if x != nil {
+		return x.ContextWindow
+	}
+	return 0
+}
+
+// One kind of content in a request to the model.
+type ContextPart struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What it is, for people: "tools", or "output of shell".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its estimated size.
+	Tokens        int64 `protobuf:"varint,2,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContextPart) Reset() {
+	*x = ContextPart{}
+	mi := &file_palyra_v1_session_proto_msgTypes[64]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContextPart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContextPart) ProtoMessage() {}
+
+func (x *ContextPart) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[64]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContextPart.ProtoReflect.Descriptor instead.
+func (*ContextPart) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{64}
+}
+
+func (x *ContextPart) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ContextPart) GetTokens() int64 {
+	if x != nil {
+		return x.Tokens
+	}
+	return 0
+}
+
+// A command that has outlived its call.
+type Job struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The number by which the model knows it.
+	Number int32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// The first line of its command.
+	Command string `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
+	// It has not ended.
+	Running bool `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
+	// For people: running, or how it ended.
+	State string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	// The last lines of its output, with secrets masked.
+	LastOutput string `protobuf:"bytes,5,opt,name=last_output,json=lastOutput,proto3" json:"last_output,omitempty"`
+	// When it began.
+	StartTime     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Job) Reset() {
+	*x = Job{}
+	mi := &file_palyra_v1_session_proto_msgTypes[65]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Job) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Job) ProtoMessage() {}
+
+func (x *Job) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[65]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Job.ProtoReflect.Descriptor instead.
+func (*Job) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{65}
+}
+
+func (x *Job) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Job) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *Job) GetRunning() bool {
+	if x != nil {
+		return x.Running
+	}
+	return false
+}
+
+func (x *Job) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Job) GetLastOutput() string {
+	if x != nil {
+		return x.LastOutput
+	}
+	return ""
+}
+
+func (x *Job) GetStartTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartTime
+	}
+	return nil
+}
+
+// Asks for a session's jobs.
+type ListJobsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The session: an id, a unique id prefix, a key or a label.
+	Session string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// The most to return. Zero gives 50; the most is 1,000.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListJobsRequest) Reset() {
+	*x = ListJobsRequest{}
+	mi := &file_palyra_v1_session_proto_msgTypes[66]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListJobsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListJobsRequest) ProtoMessage() {}
+
+func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[66]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
+func (*ListJobsRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{66}
+}
+
+func (x *ListJobsRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *ListJobsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListJobsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// A page of jobs.
+type ListJobsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The jobs.
+	Jobs []*Job `protobuf:"bytes,1,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// Set when there is another page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListJobsResponse) Reset() {
+	*x = ListJobsResponse{}
+	mi := &file_palyra_v1_session_proto_msgTypes[67]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListJobsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListJobsResponse) ProtoMessage() {}
+
+func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[67]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
+func (*ListJobsResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{67}
+}
+
+func (x *ListJobsResponse) GetJobs() []*Job {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *ListJobsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// Asks to stop a job. Stopping one that has ended changes nothing.
+type StopJobRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The session: an id, a unique id prefix, a key or a label.
+	Session string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// The job's number.
+	Job           int32 `protobuf:"varint,2,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopJobRequest) Reset() {
+	*x = StopJobRequest{}
+	mi := &file_palyra_v1_session_proto_msgTypes[68]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopJobRequest) ProtoMessage() {}
+
+func (x *StopJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[68]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopJobRequest.ProtoReflect.Descriptor instead.
+func (*StopJobRequest) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{68}
+}
+
+func (x *StopJobRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *StopJobRequest) GetJob() int32 {
+	if x != nil {
+		return x.Job
+	}
+	return 0
+}
+
+// The job has ended.
+type StopJobResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopJobResponse) Reset() {
+	*x = StopJobResponse{}
+	mi := &file_palyra_v1_session_proto_msgTypes[69]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopJobResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopJobResponse) ProtoMessage() {}
+
+func (x *StopJobResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_palyra_v1_session_proto_msgTypes[69]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopJobResponse.ProtoReflect.Descriptor instead.
+func (*StopJobResponse) Descriptor() ([]byte, []int) {
+	return file_palyra_v1_session_proto_rawDescGZIP(), []int{69}
+}
+
 var File_palyra_v1_session_proto protoreflect.FileDescriptor
 
 const file_palyra_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x17palyra/v1/session.proto\x12\tpalyra.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16palyra/v1/common.proto\"\xf8\x06\n" +
+	"\x17palyra/v1/session.proto\x12\tpalyra.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16palyra/v1/common.proto\"\xeb\a\n" +
 	"\aSession\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x14\n" +
@@ -3833,7 +4559,9 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"\vcreate_time\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vupdate_time\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"updateTime\"\xf4\x01\n" +
+	"updateTime\x12/\n" +
+	"\bworktree\x18\x1e \x01(\v2\x13.palyra.v1.WorktreeR\bworktree\x12@\n" +
+	"\x10attempt_group_id\x18\x1f \x01(\v2\x16.palyra.v1.CanonicalIdR\x0eattemptGroupId\"\x90\x02\n" +
 	"\x14CreateSessionRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12\x1c\n" +
@@ -3841,7 +4569,8 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12\x14\n" +
 	"\x05model\x18\x05 \x01(\tR\x05model\x12<\n" +
 	"\rapproval_mode\x18\x06 \x01(\x0e2\x17.palyra.v1.ApprovalModeR\fapprovalMode\x12,\n" +
-	"\achannel\x18\a \x01(\x0e2\x12.palyra.v1.ChannelR\achannel\"E\n" +
+	"\achannel\x18\a \x01(\x0e2\x12.palyra.v1.ChannelR\achannel\x12\x1a\n" +
+	"\bworktree\x18\b \x01(\bR\bworktree\"E\n" +
 	"\x15CreateSessionResponse\x12,\n" +
 	"\asession\x18\x01 \x01(\v2\x12.palyra.v1.SessionR\asession\"-\n" +
 	"\x11GetSessionRequest\x12\x18\n" +
@@ -3862,12 +4591,14 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListSessionsResponse\x12.\n" +
 	"\bsessions\x18\x01 \x03(\v2\x12.palyra.v1.SessionR\bsessions\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xcf\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xee\x01\n" +
 	"\x14UpdateSessionRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x19\n" +
 	"\x05label\x18\x02 \x01(\tH\x00R\x05label\x88\x01\x01\x12\x19\n" +
 	"\x05model\x18\x03 \x01(\tH\x01R\x05model\x88\x01\x01\x12A\n" +
-	"\rapproval_mode\x18\x04 \x01(\x0e2\x17.palyra.v1.ApprovalModeH\x02R\fapprovalMode\x88\x01\x01B\b\n" +
+	"\rapproval_mode\x18\x04 \x01(\x0e2\x17.palyra.v1.ApprovalModeH\x02R\fapprovalMode\x88\x01\x01\x12\x1d\n" +
+	"\n" +
+	"active_run\x18\x05 \x01(\bR\tactiveRunB\b\n" +
 	"\x06_labelB\b\n" +
 	"\x06_modelB\x10\n" +
 	"\x0e_approval_mode\"E\n" +
@@ -4000,13 +4731,15 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"z\n" +
 	"\x17ListCheckpointsResponse\x127\n" +
 	"\vcheckpoints\x18\x01 \x03(\v2\x15.palyra.v1.CheckpointR\vcheckpoints\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x88\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbb\x01\n" +
 	"\n" +
 	"FileChange\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12)\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x15.palyra.v1.ChangeKindR\x04kind\x12'\n" +
 	"\x04diff\x18\x03 \x01(\v2\x13.palyra.v1.FileDiffR\x04diff\x12\x12\n" +
-	"\x04note\x18\x04 \x01(\tR\x04note\"\x8a\x01\n" +
+	"\x04note\x18\x04 \x01(\tR\x04note\x12\x1b\n" +
+	"\tfrom_path\x18\x05 \x01(\tR\bfromPath\x12\x14\n" +
+	"\x05count\x18\x06 \x01(\x05R\x05count\"\x8a\x01\n" +
 	"\x12ListChangesRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x1e\n" +
 	"\n" +
@@ -4017,7 +4750,7 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
 	"\x13ListChangesResponse\x12/\n" +
 	"\achanges\x18\x01 \x03(\v2\x15.palyra.v1.FileChangeR\achanges\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xcc\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xe0\x01\n" +
 	"\x0fRollbackRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x1e\n" +
 	"\n" +
@@ -4027,7 +4760,8 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"\x05force\x18\x04 \x01(\bR\x05force\x12\x18\n" +
 	"\apreview\x18\x05 \x01(\bR\apreview\x12\x1f\n" +
 	"\vplan_digest\x18\x06 \x01(\tR\n" +
-	"planDigest\"\xf6\x01\n" +
+	"planDigest\x12\x12\n" +
+	"\x04redo\x18\a \x01(\bR\x04redo\"\xf6\x01\n" +
 	"\x10RollbackResponse\x125\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\v2\x15.palyra.v1.CheckpointR\n" +
@@ -4067,12 +4801,55 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"\x13GetArtifactResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x1d\n" +
 	"\n" +
-	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes*{\n" +
+	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\"Y\n" +
+	"\rPromptCommand\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x12\n" +
+	"\x04hint\x18\x03 \x01(\tR\x04hint\"o\n" +
+	"\x13ListCommandsRequest\x12\x1c\n" +
+	"\tworkspace\x18\x01 \x01(\tR\tworkspace\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"t\n" +
+	"\x14ListCommandsResponse\x124\n" +
+	"\bcommands\x18\x01 \x03(\v2\x18.palyra.v1.PromptCommandR\bcommands\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"_\n" +
+	"\x11GetContextRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x120\n" +
+	"\x06caller\x18\x02 \x01(\v2\x18.palyra.v1.CallerContextR\x06caller\"\x90\x01\n" +
+	"\x12GetContextResponse\x12,\n" +
+	"\x05parts\x18\x01 \x03(\v2\x16.palyra.v1.ContextPartR\x05parts\x12%\n" +
+	"\x0econtext_tokens\x18\x02 \x01(\x03R\rcontextTokens\x12%\n" +
+	"\x0econtext_window\x18\x03 \x01(\x03R\rcontextWindow\"9\n" +
+	"\vContextPart\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06tokens\x18\x02 \x01(\x03R\x06tokens\"\xc3\x01\n" +
+	"\x03Job\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x18\n" +
+	"\acommand\x18\x02 \x01(\tR\acommand\x12\x18\n" +
+	"\arunning\x18\x03 \x01(\bR\arunning\x12\x14\n" +
+	"\x05state\x18\x04 \x01(\tR\x05state\x12\x1f\n" +
+	"\vlast_output\x18\x05 \x01(\tR\n" +
+	"lastOutput\x129\n" +
+	"\n" +
+	"start_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\"g\n" +
+	"\x0fListJobsRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"^\n" +
+	"\x10ListJobsResponse\x12\"\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x0e.palyra.v1.JobR\x04jobs\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"<\n" +
+	"\x0eStopJobRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x10\n" +
+	"\x03job\x18\x02 \x01(\x05R\x03job\"\x11\n" +
+	"\x0fStopJobResponse*{\n" +
 	"\fExportFormat\x12\x1d\n" +
 	"\x19EXPORT_FORMAT_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16EXPORT_FORMAT_MARKDOWN\x10\x01\x12\x16\n" +
 	"\x12EXPORT_FORMAT_JSON\x10\x02\x12\x18\n" +
-	"\x14EXPORT_FORMAT_REPLAY\x10\x03*\xa9\x01\n" +
+	"\x14EXPORT_FORMAT_REPLAY\x10\x03*\xc1\x01\n" +
 	"\n" +
 	"ChangeKind\x12\x1b\n" +
 	"\x17CHANGE_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -4080,11 +4857,12 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"\x12CHANGE_KIND_MODIFY\x10\x02\x12\x16\n" +
 	"\x12CHANGE_KIND_DELETE\x10\x03\x12\x18\n" +
 	"\x14CHANGE_KIND_CONFLICT\x10\x04\x12\x1c\n" +
-	"\x18CHANGE_KIND_NOT_CAPTURED\x10\x05*j\n" +
+	"\x18CHANGE_KIND_NOT_CAPTURED\x10\x05\x12\x16\n" +
+	"\x12CHANGE_KIND_RENAME\x10\x06*j\n" +
 	"\rRollbackScope\x12\x1e\n" +
 	"\x1aROLLBACK_SCOPE_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bROLLBACK_SCOPE_CONVERSATION\x10\x01\x12\x18\n" +
-	"\x14ROLLBACK_SCOPE_FILES\x10\x022\x83\x13\n" +
+	"\x14ROLLBACK_SCOPE_FILES\x10\x022\xbe\x15\n" +
 	"\x0eSessionService\x12X\n" +
 	"\rCreateSession\x12\x1f.palyra.v1.CreateSessionRequest\x1a .palyra.v1.CreateSessionResponse\"\x04\xa0\xcf\x18\x02\x12O\n" +
 	"\n" +
@@ -4115,7 +4893,12 @@ const file_palyra_v1_session_proto_rawDesc = "" +
 	"\bRollback\x12\x1a.palyra.v1.RollbackRequest\x1a\x1b.palyra.v1.RollbackResponse\"\x04\xa0\xcf\x18\x02\x12g\n" +
 	"\x12ListWorkspaceFiles\x12$.palyra.v1.ListWorkspaceFilesRequest\x1a%.palyra.v1.ListWorkspaceFilesResponse\"\x04\xa0\xcf\x18\x01\x12X\n" +
 	"\rListArtifacts\x12\x1f.palyra.v1.ListArtifactsRequest\x1a .palyra.v1.ListArtifactsResponse\"\x04\xa0\xcf\x18\x01\x12R\n" +
-	"\vGetArtifact\x12\x1d.palyra.v1.GetArtifactRequest\x1a\x1e.palyra.v1.GetArtifactResponse\"\x04\xa0\xcf\x18\x01B\x96\x01\n" +
+	"\vGetArtifact\x12\x1d.palyra.v1.GetArtifactRequest\x1a\x1e.palyra.v1.GetArtifactResponse\"\x04\xa0\xcf\x18\x01\x12U\n" +
+	"\fListCommands\x12\x1e.palyra.v1.ListCommandsRequest\x1a\x1f.palyra.v1.ListCommandsResponse\"\x04\xa0\xcf\x18\x01\x12O\n" +
+	"\n" +
+	"GetContext\x12\x1c.palyra.v1.GetContextRequest\x1a\x1d.palyra.v1.GetContextResponse\"\x04\xa0\xcf\x18\x01\x12I\n" +
+	"\bListJobs\x12\x1a.palyra.v1.ListJobsRequest\x1a\x1b.palyra.v1.ListJobsResponse\"\x04\xa0\xcf\x18\x01\x12F\n" +
+	"\aStopJob\x12\x19.palyra.v1.StopJobRequest\x1a\x1a.palyra.v1.StopJobResponse\"\x04\xa0\xcf\x18\x02B\x96\x01\n" +
 	"\rcom.palyra.v1B\fSessionProtoP\x01Z2github.com/palyra/palyra/gen/go/palyra/v1;palyrav1\xa2\x02\x03PXX\xaa\x02\tPalyra.V1\xca\x02\tPalyra\\V1\xe2\x02\x15Palyra\\V1\\GPBMetadata\xea\x02\n" +
 	"Palyra::V1b\x06proto3"
 
@@ -4132,7 +4915,7 @@ func file_palyra_v1_session_proto_rawDescGZIP() []byte {
 }
 
 var file_palyra_v1_session_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_palyra_v1_session_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
+var file_palyra_v1_session_proto_msgTypes = make([]protoimpl.MessageInfo, 70)
 var file_palyra_v1_session_proto_goTypes = []any{
 	(ExportFormat)(0),                  // 0: palyra.v1.ExportFormat
 	(ChangeKind)(0),                    // 1: palyra.v1.ChangeKind
@@ -4196,131 +4979,158 @@ var file_palyra_v1_session_proto_goTypes = []any{
 	(*ListArtifactsResponse)(nil),      // 59: palyra.v1.ListArtifactsResponse
 	(*GetArtifactRequest)(nil),         // 60: palyra.v1.GetArtifactRequest
 	(*GetArtifactResponse)(nil),        // 61: palyra.v1.GetArtifactResponse
-	(*CanonicalId)(nil),                // 62: palyra.v1.CanonicalId
-	(Channel)(0),                       // 63: palyra.v1.Channel
-	(ApprovalMode)(0),                  // 64: palyra.v1.ApprovalMode
-	(*Usage)(nil),                      // 65: palyra.v1.Usage
-	(RunState)(0),                      // 66: palyra.v1.RunState
-	(*timestamppb.Timestamp)(nil),      // 67: google.protobuf.Timestamp
-	(*Run)(nil),                        // 68: palyra.v1.Run
-	(*RunStreamEvent)(nil),             // 69: palyra.v1.RunStreamEvent
-	(*CallerContext)(nil),              // 70: palyra.v1.CallerContext
-	(*Compaction)(nil),                 // 71: palyra.v1.Compaction
-	(*FileDiff)(nil),                   // 72: palyra.v1.FileDiff
+	(*PromptCommand)(nil),              // 62: palyra.v1.PromptCommand
+	(*ListCommandsRequest)(nil),        // 63: palyra.v1.ListCommandsRequest
+	(*ListCommandsResponse)(nil),       // 64: palyra.v1.ListCommandsResponse
+	(*GetContextRequest)(nil),          // 65: palyra.v1.GetContextRequest
+	(*GetContextResponse)(nil),         // 66: palyra.v1.GetContextResponse
+	(*ContextPart)(nil),                // 67: palyra.v1.ContextPart
+	(*Job)(nil),                        // 68: palyra.v1.Job
+	(*ListJobsRequest)(nil),            // 69: palyra.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),           // 70: palyra.v1.ListJobsResponse
+	(*StopJobRequest)(nil),             // 71: palyra.v1.StopJobRequest
+	(*StopJobResponse)(nil),            // 72: palyra.v1.StopJobResponse
+	(*CanonicalId)(nil),                // 73: palyra.v1.CanonicalId
+	(Channel)(0),                       // 74: palyra.v1.Channel
+	(ApprovalMode)(0),                  // 75: palyra.v1.ApprovalMode
+	(*Usage)(nil),                      // 76: palyra.v1.Usage
+	(RunState)(0),                      // 77: palyra.v1.RunState
+	(*timestamppb.Timestamp)(nil),      // 78: google.protobuf.Timestamp
+	(*Worktree)(nil),                   // 79: palyra.v1.Worktree
+	(*Run)(nil),                        // 80: palyra.v1.Run
+	(*RunStreamEvent)(nil),             // 81: palyra.v1.RunStreamEvent
+	(*CallerContext)(nil),              // 82: palyra.v1.CallerContext
+	(*Compaction)(nil),                 // 83: palyra.v1.Compaction
+	(*FileDiff)(nil),                   // 84: palyra.v1.FileDiff
 }
 var file_palyra_v1_session_proto_depIdxs = []int32{
-	62, // 0: palyra.v1.Session.id:type_name -> palyra.v1.CanonicalId
-	63, // 1: palyra.v1.Session.channel:type_name -> palyra.v1.Channel
-	64, // 2: palyra.v1.Session.approval_mode:type_name -> palyra.v1.ApprovalMode
-	62, // 3: palyra.v1.Session.parent_id:type_name -> palyra.v1.CanonicalId
-	62, // 4: palyra.v1.Session.branched_from_id:type_name -> palyra.v1.CanonicalId
-	65, // 5: palyra.v1.Session.usage:type_name -> palyra.v1.Usage
-	62, // 6: palyra.v1.Session.active_run_id:type_name -> palyra.v1.CanonicalId
-	66, // 7: palyra.v1.Session.state:type_name -> palyra.v1.RunState
-	67, // 8: palyra.v1.Session.create_time:type_name -> google.protobuf.Timestamp
-	67, // 9: palyra.v1.Session.update_time:type_name -> google.protobuf.Timestamp
-	64, // 10: palyra.v1.CreateSessionRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
-	63, // 11: palyra.v1.CreateSessionRequest.channel:type_name -> palyra.v1.Channel
-	3,  // 12: palyra.v1.CreateSessionResponse.session:type_name -> palyra.v1.Session
-	3,  // 13: palyra.v1.GetSessionResponse.session:type_name -> palyra.v1.Session
-	3,  // 14: palyra.v1.ResolveSessionResponse.candidates:type_name -> palyra.v1.Session
-	3,  // 15: palyra.v1.ListSessionsResponse.sessions:type_name -> palyra.v1.Session
-	64, // 16: palyra.v1.UpdateSessionRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
-	3,  // 17: palyra.v1.UpdateSessionResponse.session:type_name -> palyra.v1.Session
-	3,  // 18: palyra.v1.ResetSessionResponse.session:type_name -> palyra.v1.Session
-	3,  // 19: palyra.v1.BranchSessionResponse.session:type_name -> palyra.v1.Session
-	68, // 20: palyra.v1.AbortSessionResponse.run:type_name -> palyra.v1.Run
-	24, // 21: palyra.v1.SearchSessionsResponse.hits:type_name -> palyra.v1.TranscriptHit
-	62, // 22: palyra.v1.TranscriptHit.session_id:type_name -> palyra.v1.CanonicalId
-	0,  // 23: palyra.v1.ExportSessionRequest.format:type_name -> palyra.v1.ExportFormat
-	65, // 24: palyra.v1.GetSessionUsageResponse.usage:type_name -> palyra.v1.Usage
-	29, // 25: palyra.v1.GetSessionUsageResponse.models:type_name -> palyra.v1.ModelUsage
-	65, // 26: palyra.v1.ModelUsage.usage:type_name -> palyra.v1.Usage
-	3,  // 27: palyra.v1.GetTranscriptResponse.session:type_name -> palyra.v1.Session
-	69, // 28: palyra.v1.GetTranscriptResponse.events:type_name -> palyra.v1.RunStreamEvent
-	3,  // 29: palyra.v1.PauseQueueResponse.session:type_name -> palyra.v1.Session
-	3,  // 30: palyra.v1.ResumeQueueResponse.session:type_name -> palyra.v1.Session
-	68, // 31: palyra.v1.DrainQueueResponse.runs:type_name -> palyra.v1.Run
-	70, // 32: palyra.v1.PreviewCompactionRequest.caller:type_name -> palyra.v1.CallerContext
-	62, // 33: palyra.v1.PreviewCompactionResponse.preview_id:type_name -> palyra.v1.CanonicalId
-	71, // 34: palyra.v1.PreviewCompactionResponse.compaction:type_name -> palyra.v1.Compaction
-	62, // 35: palyra.v1.ApplyCompactionRequest.preview_id:type_name -> palyra.v1.CanonicalId
-	71, // 36: palyra.v1.ApplyCompactionResponse.compaction:type_name -> palyra.v1.Compaction
-	71, // 37: palyra.v1.UndoCompactionResponse.compaction:type_name -> palyra.v1.Compaction
-	62, // 38: palyra.v1.Checkpoint.id:type_name -> palyra.v1.CanonicalId
-	62, // 39: palyra.v1.Checkpoint.session_id:type_name -> palyra.v1.CanonicalId
-	62, // 40: palyra.v1.Checkpoint.run_id:type_name -> palyra.v1.CanonicalId
-	67, // 41: palyra.v1.Checkpoint.create_time:type_name -> google.protobuf.Timestamp
-	45, // 42: palyra.v1.CreateCheckpointResponse.checkpoint:type_name -> palyra.v1.Checkpoint
-	45, // 43: palyra.v1.ListCheckpointsResponse.checkpoints:type_name -> palyra.v1.Checkpoint
-	1,  // 44: palyra.v1.FileChange.kind:type_name -> palyra.v1.ChangeKind
-	72, // 45: palyra.v1.FileChange.diff:type_name -> palyra.v1.FileDiff
-	50, // 46: palyra.v1.ListChangesResponse.changes:type_name -> palyra.v1.FileChange
-	2,  // 47: palyra.v1.RollbackRequest.scope:type_name -> palyra.v1.RollbackScope
-	45, // 48: palyra.v1.RollbackResponse.checkpoint:type_name -> palyra.v1.Checkpoint
-	50, // 49: palyra.v1.RollbackResponse.changes:type_name -> palyra.v1.FileChange
-	45, // 50: palyra.v1.RollbackResponse.undo:type_name -> palyra.v1.Checkpoint
-	67, // 51: palyra.v1.Artifact.create_time:type_name -> google.protobuf.Timestamp
-	57, // 52: palyra.v1.ListArtifactsResponse.artifacts:type_name -> palyra.v1.Artifact
-	4,  // 53: palyra.v1.SessionService.CreateSession:input_type -> palyra.v1.CreateSessionRequest
-	6,  // 54: palyra.v1.SessionService.GetSession:input_type -> palyra.v1.GetSessionRequest
-	8,  // 55: palyra.v1.SessionService.ResolveSession:input_type -> palyra.v1.ResolveSessionRequest
-	10, // 56: palyra.v1.SessionService.ListSessions:input_type -> palyra.v1.ListSessionsRequest
-	12, // 57: palyra.v1.SessionService.UpdateSession:input_type -> palyra.v1.UpdateSessionRequest
-	14, // 58: palyra.v1.SessionService.ResetSession:input_type -> palyra.v1.ResetSessionRequest
-	16, // 59: palyra.v1.SessionService.DeleteSession:input_type -> palyra.v1.DeleteSessionRequest
-	18, // 60: palyra.v1.SessionService.BranchSession:input_type -> palyra.v1.BranchSessionRequest
-	20, // 61: palyra.v1.SessionService.AbortSession:input_type -> palyra.v1.AbortSessionRequest
-	22, // 62: palyra.v1.SessionService.SearchSessions:input_type -> palyra.v1.SearchSessionsRequest
-	25, // 63: palyra.v1.SessionService.ExportSession:input_type -> palyra.v1.ExportSessionRequest
-	27, // 64: palyra.v1.SessionService.GetSessionUsage:input_type -> palyra.v1.GetSessionUsageRequest
-	30, // 65: palyra.v1.SessionService.GetTranscript:input_type -> palyra.v1.GetTranscriptRequest
-	32, // 66: palyra.v1.SessionService.WatchSession:input_type -> palyra.v1.WatchSessionRequest
-	33, // 67: palyra.v1.SessionService.PauseQueue:input_type -> palyra.v1.PauseQueueRequest
-	35, // 68: palyra.v1.SessionService.ResumeQueue:input_type -> palyra.v1.ResumeQueueRequest
-	37, // 69: palyra.v1.SessionService.DrainQueue:input_type -> palyra.v1.DrainQueueRequest
-	39, // 70: palyra.v1.SessionService.PreviewCompaction:input_type -> palyra.v1.PreviewCompactionRequest
-	41, // 71: palyra.v1.SessionService.ApplyCompaction:input_type -> palyra.v1.ApplyCompactionRequest
-	43, // 72: palyra.v1.SessionService.UndoCompaction:input_type -> palyra.v1.UndoCompactionRequest
-	46, // 73: palyra.v1.SessionService.CreateCheckpoint:input_type -> palyra.v1.CreateCheckpointRequest
-	48, // 74: palyra.v1.SessionService.ListCheckpoints:input_type -> palyra.v1.ListCheckpointsRequest
-	51, // 75: palyra.v1.SessionService.ListChanges:input_type -> palyra.v1.ListChangesRequest
-	53, // 76: palyra.v1.SessionService.Rollback:input_type -> palyra.v1.RollbackRequest
-	55, // 77: palyra.v1.SessionService.ListWorkspaceFiles:input_type -> palyra.v1.ListWorkspaceFilesRequest
-	58, // 78: palyra.v1.SessionService.ListArtifacts:input_type -> palyra.v1.ListArtifactsRequest
-	60, // 79: palyra.v1.SessionService.GetArtifact:input_type -> palyra.v1.GetArtifactRequest
-	5,  // 80: palyra.v1.SessionService.CreateSession:output_type -> palyra.v1.CreateSessionResponse
-	7,  // 81: palyra.v1.SessionService.GetSession:output_type -> palyra.v1.GetSessionResponse
-	9,  // 82: palyra.v1.SessionService.ResolveSession:output_type -> palyra.v1.ResolveSessionResponse
-	11, // 83: palyra.v1.SessionService.ListSessions:output_type -> palyra.v1.ListSessionsResponse
-	13, // 84: palyra.v1.SessionService.UpdateSession:output_type -> palyra.v1.UpdateSessionResponse
-	15, // 85: palyra.v1.SessionService.ResetSession:output_type -> palyra.v1.ResetSessionResponse
-	17, // 86: palyra.v1.SessionService.DeleteSession:output_type -> palyra.v1.DeleteSessionResponse
-	19, // 87: palyra.v1.SessionService.BranchSession:output_type -> palyra.v1.BranchSessionResponse
-	21, // 88: palyra.v1.SessionService.AbortSession:output_type -> palyra.v1.AbortSessionResponse
-	23, // 89: palyra.v1.SessionService.SearchSessions:output_type -> palyra.v1.SearchSessionsResponse
-	26, // 90: palyra.v1.SessionService.ExportSession:output_type -> palyra.v1.ExportSessionResponse
-	28, // 91: palyra.v1.SessionService.GetSessionUsage:output_type -> palyra.v1.GetSessionUsageResponse
-	31, // 92: palyra.v1.SessionService.GetTranscript:output_type -> palyra.v1.GetTranscriptResponse
-	69, // 93: palyra.v1.SessionService.WatchSession:output_type -> palyra.v1.RunStreamEvent
-	34, // 94: palyra.v1.SessionService.PauseQueue:output_type -> palyra.v1.PauseQueueResponse
-	36, // 95: palyra.v1.SessionService.ResumeQueue:output_type -> palyra.v1.ResumeQueueResponse
-	38, // 96: palyra.v1.SessionService.DrainQueue:output_type -> palyra.v1.DrainQueueResponse
-	40, // 97: palyra.v1.SessionService.PreviewCompaction:output_type -> palyra.v1.PreviewCompactionResponse
-	42, // 98: palyra.v1.SessionService.ApplyCompaction:output_type -> palyra.v1.ApplyCompactionResponse
-	44, // 99: palyra.v1.SessionService.UndoCompaction:output_type -> palyra.v1.UndoCompactionResponse
-	47, // 100: palyra.v1.SessionService.CreateCheckpoint:output_type -> palyra.v1.CreateCheckpointResponse
-	49, // 101: palyra.v1.SessionService.ListCheckpoints:output_type -> palyra.v1.ListCheckpointsResponse
-	52, // 102: palyra.v1.SessionService.ListChanges:output_type -> palyra.v1.ListChangesResponse
-	54, // 103: palyra.v1.SessionService.Rollback:output_type -> palyra.v1.RollbackResponse
-	56, // 104: palyra.v1.SessionService.ListWorkspaceFiles:output_type -> palyra.v1.ListWorkspaceFilesResponse
-	59, // 105: palyra.v1.SessionService.ListArtifacts:output_type -> palyra.v1.ListArtifactsResponse
-	61, // 106: palyra.v1.SessionService.GetArtifact:output_type -> palyra.v1.GetArtifactResponse
-	80, // [80:107] is the sub-list for method output_type
-	53, // [53:80] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	73, // 0: palyra.v1.Session.id:type_name -> palyra.v1.CanonicalId
+	74, // 1: palyra.v1.Session.channel:type_name -> palyra.v1.Channel
+	75, // 2: palyra.v1.Session.approval_mode:type_name -> palyra.v1.ApprovalMode
+	73, // 3: palyra.v1.Session.parent_id:type_name -> palyra.v1.CanonicalId
+	73, // 4: palyra.v1.Session.branched_from_id:type_name -> palyra.v1.CanonicalId
+	76, // 5: palyra.v1.Session.usage:type_name -> palyra.v1.Usage
+	73, // 6: palyra.v1.Session.active_run_id:type_name -> palyra.v1.CanonicalId
+	77, // 7: palyra.v1.Session.state:type_name -> palyra.v1.RunState
+	78, // 8: palyra.v1.Session.create_time:type_name -> google.protobuf.Timestamp
+	78, // 9: palyra.v1.Session.update_time:type_name -> google.protobuf.Timestamp
+	79, // 10: palyra.v1.Session.worktree:type_name -> palyra.v1.Worktree
+	73, // 11: palyra.v1.Session.attempt_group_id:type_name -> palyra.v1.CanonicalId
+	75, // 12: palyra.v1.CreateSessionRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
+	74, // 13: palyra.v1.CreateSessionRequest.channel:type_name -> palyra.v1.Channel
+	3,  // 14: palyra.v1.CreateSessionResponse.session:type_name -> palyra.v1.Session
+	3,  // 15: palyra.v1.GetSessionResponse.session:type_name -> palyra.v1.Session
+	3,  // 16: palyra.v1.ResolveSessionResponse.candidates:type_name -> palyra.v1.Session
+	3,  // 17: palyra.v1.ListSessionsResponse.sessions:type_name -> palyra.v1.Session
+	75, // 18: palyra.v1.UpdateSessionRequest.approval_mode:type_name -> palyra.v1.ApprovalMode
+	3,  // 19: palyra.v1.UpdateSessionResponse.session:type_name -> palyra.v1.Session
+	3,  // 20: palyra.v1.ResetSessionResponse.session:type_name -> palyra.v1.Session
+	3,  // 21: palyra.v1.BranchSessionResponse.session:type_name -> palyra.v1.Session
+	80, // 22: palyra.v1.AbortSessionResponse.run:type_name -> palyra.v1.Run
+	24, // 23: palyra.v1.SearchSessionsResponse.hits:type_name -> palyra.v1.TranscriptHit
+	73, // 24: palyra.v1.TranscriptHit.session_id:type_name -> palyra.v1.CanonicalId
+	0,  // 25: palyra.v1.ExportSessionRequest.format:type_name -> palyra.v1.ExportFormat
+	76, // 26: palyra.v1.GetSessionUsageResponse.usage:type_name -> palyra.v1.Usage
+	29, // 27: palyra.v1.GetSessionUsageResponse.models:type_name -> palyra.v1.ModelUsage
+	76, // 28: palyra.v1.ModelUsage.usage:type_name -> palyra.v1.Usage
+	3,  // 29: palyra.v1.GetTranscriptResponse.session:type_name -> palyra.v1.Session
+	81, // 30: palyra.v1.GetTranscriptResponse.events:type_name -> palyra.v1.RunStreamEvent
+	3,  // 31: palyra.v1.PauseQueueResponse.session:type_name -> palyra.v1.Session
+	3,  // 32: palyra.v1.ResumeQueueResponse.session:type_name -> palyra.v1.Session
+	80, // 33: palyra.v1.DrainQueueResponse.runs:type_name -> palyra.v1.Run
+	82, // 34: palyra.v1.PreviewCompactionRequest.caller:type_name -> palyra.v1.CallerContext
+	73, // 35: palyra.v1.PreviewCompactionResponse.preview_id:type_name -> palyra.v1.CanonicalId
+	83, // 36: palyra.v1.PreviewCompactionResponse.compaction:type_name -> palyra.v1.Compaction
+	73, // 37: palyra.v1.ApplyCompactionRequest.preview_id:type_name -> palyra.v1.CanonicalId
+	83, // 38: palyra.v1.ApplyCompactionResponse.compaction:type_name -> palyra.v1.Compaction
+	83, // 39: palyra.v1.UndoCompactionResponse.compaction:type_name -> palyra.v1.Compaction
+	73, // 40: palyra.v1.Checkpoint.id:type_name -> palyra.v1.CanonicalId
+	73, // 41: palyra.v1.Checkpoint.session_id:type_name -> palyra.v1.CanonicalId
+	73, // 42: palyra.v1.Checkpoint.run_id:type_name -> palyra.v1.CanonicalId
+	78, // 43: palyra.v1.Checkpoint.create_time:type_name -> google.protobuf.Timestamp
+	45, // 44: palyra.v1.CreateCheckpointResponse.checkpoint:type_name -> palyra.v1.Checkpoint
+	45, // 45: palyra.v1.ListCheckpointsResponse.checkpoints:type_name -> palyra.v1.Checkpoint
+	1,  // 46: palyra.v1.FileChange.kind:type_name -> palyra.v1.ChangeKind
+	84, // 47: palyra.v1.FileChange.diff:type_name -> palyra.v1.FileDiff
+	50, // 48: palyra.v1.ListChangesResponse.changes:type_name -> palyra.v1.FileChange
+	2,  // 49: palyra.v1.RollbackRequest.scope:type_name -> palyra.v1.RollbackScope
+	45, // 50: palyra.v1.RollbackResponse.checkpoint:type_name -> palyra.v1.Checkpoint
+	50, // 51: palyra.v1.RollbackResponse.changes:type_name -> palyra.v1.FileChange
+	45, // 52: palyra.v1.RollbackResponse.undo:type_name -> palyra.v1.Checkpoint
+	78, // 53: palyra.v1.Artifact.create_time:type_name -> google.protobuf.Timestamp
+	57, // 54: palyra.v1.ListArtifactsResponse.artifacts:type_name -> palyra.v1.Artifact
+	62, // 55: palyra.v1.ListCommandsResponse.commands:type_name -> palyra.v1.PromptCommand
+	82, // 56: palyra.v1.GetContextRequest.caller:type_name -> palyra.v1.CallerContext
+	67, // 57: palyra.v1.GetContextResponse.parts:type_name -> palyra.v1.ContextPart
+	78, // 58: palyra.v1.Job.start_time:type_name -> google.protobuf.Timestamp
+	68, // 59: palyra.v1.ListJobsResponse.jobs:type_name -> palyra.v1.Job
+	4,  // 60: palyra.v1.SessionService.CreateSession:input_type -> palyra.v1.CreateSessionRequest
+	6,  // 61: palyra.v1.SessionService.GetSession:input_type -> palyra.v1.GetSessionRequest
+	8,  // 62: palyra.v1.SessionService.ResolveSession:input_type -> palyra.v1.ResolveSessionRequest
+	10, // 63: palyra.v1.SessionService.ListSessions:input_type -> palyra.v1.ListSessionsRequest
+	12, // 64: palyra.v1.SessionService.UpdateSession:input_type -> palyra.v1.UpdateSessionRequest
+	14, // 65: palyra.v1.SessionService.ResetSession:input_type -> palyra.v1.ResetSessionRequest
+	16, // 66: palyra.v1.SessionService.DeleteSession:input_type -> palyra.v1.DeleteSessionRequest
+	18, // 67: palyra.v1.SessionService.BranchSession:input_type -> palyra.v1.BranchSessionRequest
+	20, // 68: palyra.v1.SessionService.AbortSession:input_type -> palyra.v1.AbortSessionRequest
+	22, // 69: palyra.v1.SessionService.SearchSessions:input_type -> palyra.v1.SearchSessionsRequest
+	25, // 70: palyra.v1.SessionService.ExportSession:input_type -> palyra.v1.ExportSessionRequest
+	27, // 71: palyra.v1.SessionService.GetSessionUsage:input_type -> palyra.v1.GetSessionUsageRequest
+	30, // 72: palyra.v1.SessionService.GetTranscript:input_type -> palyra.v1.GetTranscriptRequest
+	32, // 73: palyra.v1.SessionService.WatchSession:input_type -> palyra.v1.WatchSessionRequest
+	33, // 74: palyra.v1.SessionService.PauseQueue:input_type -> palyra.v1.PauseQueueRequest
+	35, // 75: palyra.v1.SessionService.ResumeQueue:input_type -> palyra.v1.ResumeQueueRequest
+	37, // 76: palyra.v1.SessionService.DrainQueue:input_type -> palyra.v1.DrainQueueRequest
+	39, // 77: palyra.v1.SessionService.PreviewCompaction:input_type -> palyra.v1.PreviewCompactionRequest
+	41, // 78: palyra.v1.SessionService.ApplyCompaction:input_type -> palyra.v1.ApplyCompactionRequest
+	43, // 79: palyra.v1.SessionService.UndoCompaction:input_type -> palyra.v1.UndoCompactionRequest
+	46, // 80: palyra.v1.SessionService.CreateCheckpoint:input_type -> palyra.v1.CreateCheckpointRequest
+	48, // 81: palyra.v1.SessionService.ListCheckpoints:input_type -> palyra.v1.ListCheckpointsRequest
+	51, // 82: palyra.v1.SessionService.ListChanges:input_type -> palyra.v1.ListChangesRequest
+	53, // 83: palyra.v1.SessionService.Rollback:input_type -> palyra.v1.RollbackRequest
+	55, // 84: palyra.v1.SessionService.ListWorkspaceFiles:input_type -> palyra.v1.ListWorkspaceFilesRequest
+	58, // 85: palyra.v1.SessionService.ListArtifacts:input_type -> palyra.v1.ListArtifactsRequest
+	60, // 86: palyra.v1.SessionService.GetArtifact:input_type -> palyra.v1.GetArtifactRequest
+	63, // 87: palyra.v1.SessionService.ListCommands:input_type -> palyra.v1.ListCommandsRequest
+	65, // 88: palyra.v1.SessionService.GetContext:input_type -> palyra.v1.GetContextRequest
+	69, // 89: palyra.v1.SessionService.ListJobs:input_type -> palyra.v1.ListJobsRequest
+	71, // 90: palyra.v1.SessionService.StopJob:input_type -> palyra.v1.StopJobRequest
+	5,  // 91: palyra.v1.SessionService.CreateSession:output_type -> palyra.v1.CreateSessionResponse
+	7,  // 92: palyra.v1.SessionService.GetSession:output_type -> palyra.v1.GetSessionResponse
+	9,  // 93: palyra.v1.SessionService.ResolveSession:output_type -> palyra.v1.ResolveSessionResponse
+	11, // 94: palyra.v1.SessionService.ListSessions:output_type -> palyra.v1.ListSessionsResponse
+	13, // 95: palyra.v1.SessionService.UpdateSession:output_type -> palyra.v1.UpdateSessionResponse
+	15, // 96: palyra.v1.SessionService.ResetSession:output_type -> palyra.v1.ResetSessionResponse
+	17, // 97: palyra.v1.SessionService.DeleteSession:output_type -> palyra.v1.DeleteSessionResponse
+	19, // 98: palyra.v1.SessionService.BranchSession:output_type -> palyra.v1.BranchSessionResponse
+	21, // 99: palyra.v1.SessionService.AbortSession:output_type -> palyra.v1.AbortSessionResponse
+	23, // 100: palyra.v1.SessionService.SearchSessions:output_type -> palyra.v1.SearchSessionsResponse
+	26, // 101: palyra.v1.SessionService.ExportSession:output_type -> palyra.v1.ExportSessionResponse
+	28, // 102: palyra.v1.SessionService.GetSessionUsage:output_type -> palyra.v1.GetSessionUsageResponse
+	31, // 103: palyra.v1.SessionService.GetTranscript:output_type -> palyra.v1.GetTranscriptResponse
+	81, // 104: palyra.v1.SessionService.WatchSession:output_type -> palyra.v1.RunStreamEvent
+	34, // 105: palyra.v1.SessionService.PauseQueue:output_type -> palyra.v1.PauseQueueResponse
+	36, // 106: palyra.v1.SessionService.ResumeQueue:output_type -> palyra.v1.ResumeQueueResponse
+	38, // 107: palyra.v1.SessionService.DrainQueue:output_type -> palyra.v1.DrainQueueResponse
+	40, // 108: palyra.v1.SessionService.PreviewCompaction:output_type -> palyra.v1.PreviewCompactionResponse
+	42, // 109: palyra.v1.SessionService.ApplyCompaction:output_type -> palyra.v1.ApplyCompactionResponse
+	44, // 110: palyra.v1.SessionService.UndoCompaction:output_type -> palyra.v1.UndoCompactionResponse
+	47, // 111: palyra.v1.SessionService.CreateCheckpoint:output_type -> palyra.v1.CreateCheckpointResponse
+	49, // 112: palyra.v1.SessionService.ListCheckpoints:output_type -> palyra.v1.ListCheckpointsResponse
+	52, // 113: palyra.v1.SessionService.ListChanges:output_type -> palyra.v1.ListChangesResponse
+	54, // 114: palyra.v1.SessionService.Rollback:output_type -> palyra.v1.RollbackResponse
+	56, // 115: palyra.v1.SessionService.ListWorkspaceFiles:output_type -> palyra.v1.ListWorkspaceFilesResponse
+	59, // 116: palyra.v1.SessionService.ListArtifacts:output_type -> palyra.v1.ListArtifactsResponse
+	61, // 117: palyra.v1.SessionService.GetArtifact:output_type -> palyra.v1.GetArtifactResponse
+	64, // 118: palyra.v1.SessionService.ListCommands:output_type -> palyra.v1.ListCommandsResponse
+	66, // 119: palyra.v1.SessionService.GetContext:output_type -> palyra.v1.GetContextResponse
+	70, // 120: palyra.v1.SessionService.ListJobs:output_type -> palyra.v1.ListJobsResponse
+	72, // 121: palyra.v1.SessionService.StopJob:output_type -> palyra.v1.StopJobResponse
+	91, // [91:122] is the sub-list for method output_type
+	60, // [60:91] is the sub-list for method input_type
+	60, // [60:60] is the sub-list for extension type_name
+	60, // [60:60] is the sub-list for extension extendee
+	0,  // [0:60] is the sub-list for field type_name
 }
 
 func init() { file_palyra_v1_session_proto_init() }
@@ -4336,7 +5146,7 @@ func file_palyra_v1_session_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_palyra_v1_session_proto_rawDesc), len(file_palyra_v1_session_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   59,
+			NumMessages:   70,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

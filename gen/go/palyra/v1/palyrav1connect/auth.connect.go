@@ -80,6 +80,9 @@ const (
 	// TokenServiceRevokeTokenProcedure is the fully-qualified name of the TokenService's RevokeToken
 	// RPC.
 	TokenServiceRevokeTokenProcedure = "/palyra.v1.TokenService/RevokeToken"
+	// TokenServiceConfirmTokenProcedure is the fully-qualified name of the TokenService's ConfirmToken
+	// RPC.
+	TokenServiceConfirmTokenProcedure = "/palyra.v1.TokenService/ConfirmToken"
 	// HookServiceListHooksProcedure is the fully-qualified name of the HookService's ListHooks RPC.
 	HookServiceListHooksProcedure = "/palyra.v1.HookService/ListHooks"
 	// HookServiceTestHookProcedure is the fully-qualified name of the HookService's TestHook RPC.
@@ -596,8 +599,10 @@ type TokenServiceClient interface {
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
 	// Lists tokens, oldest first.
 	ListTokens(context.Context, *v1.ListTokensRequest) (*v1.ListTokensResponse, error)
-	// Ends a token at once, and the calls that are open with it.
+	// Ends a token at once, and the calls that are open with it, and pauses its routines.
 	RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error)
+	// Turns on a token that came from a backup.
+	ConfirmToken(context.Context, *v1.ConfirmTokenRequest) (*v1.ConfirmTokenResponse, error)
 }
 
 // NewTokenServiceClient constructs a client for the palyra.v1.TokenService service. By default, it
@@ -629,14 +634,21 @@ func NewTokenServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(tokenServiceMethods.ByName("RevokeToken")),
 			connect.WithClientOptions(opts...),
 		),
+		confirmToken: connect.NewClient[v1.ConfirmTokenRequest, v1.ConfirmTokenResponse](
+			httpClient,
+			baseURL+TokenServiceConfirmTokenProcedure,
+			connect.WithSchema(tokenServiceMethods.ByName("ConfirmToken")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // tokenServiceClient implements TokenServiceClient.
 type tokenServiceClient struct {
-	createToken *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
-	listTokens  *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
-	revokeToken *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
+	createToken  *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
+	listTokens   *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
+	revokeToken  *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
+	confirmToken *connect.Client[v1.ConfirmTokenRequest, v1.ConfirmTokenResponse]
 }
 
 // CreateToken calls palyra.v1.TokenService.CreateToken.
@@ -666,14 +678,25 @@ func (c *tokenServiceClient) RevokeToken(ctx context.Context, req *v1.RevokeToke
 	return nil, err
 }
 
+// ConfirmToken calls palyra.v1.TokenService.ConfirmToken.
+func (c *tokenServiceClient) ConfirmToken(ctx context.Context, req *v1.ConfirmTokenRequest) (*v1.ConfirmTokenResponse, error) {
+	response, err := c.confirmToken.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // TokenServiceHandler is an implementation of the palyra.v1.TokenService service.
 type TokenServiceHandler interface {
 	// Makes a token. Only this response holds its secret.
 	CreateToken(context.Context, *v1.CreateTokenRequest) (*v1.CreateTokenResponse, error)
 	// Lists tokens, oldest first.
 	ListTokens(context.Context, *v1.ListTokensRequest) (*v1.ListTokensResponse, error)
-	// Ends a token at once, and the calls that are open with it.
+	// Ends a token at once, and the calls that are open with it, and pauses its routines.
 	RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error)
+	// Turns on a token that came from a backup.
+	ConfirmToken(context.Context, *v1.ConfirmTokenRequest) (*v1.ConfirmTokenResponse, error)
 }
 
 // NewTokenServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -701,6 +724,12 @@ func NewTokenServiceHandler(svc TokenServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(tokenServiceMethods.ByName("RevokeToken")),
 		connect.WithHandlerOptions(opts...),
 	)
+	tokenServiceConfirmTokenHandler := connect.NewUnaryHandlerSimple(
+		TokenServiceConfirmTokenProcedure,
+		svc.ConfirmToken,
+		connect.WithSchema(tokenServiceMethods.ByName("ConfirmToken")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/palyra.v1.TokenService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case TokenServiceCreateTokenProcedure:
@@ -709,6 +738,8 @@ func NewTokenServiceHandler(svc TokenServiceHandler, opts ...connect.HandlerOpti
 			tokenServiceListTokensHandler.ServeHTTP(w, r)
 		case TokenServiceRevokeTokenProcedure:
 			tokenServiceRevokeTokenHandler.ServeHTTP(w, r)
+		case TokenServiceConfirmTokenProcedure:
+			tokenServiceConfirmTokenHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -728,6 +759,10 @@ func (UnimplementedTokenServiceHandler) ListTokens(context.Context, *v1.ListToke
 
 func (UnimplementedTokenServiceHandler) RevokeToken(context.Context, *v1.RevokeTokenRequest) (*v1.RevokeTokenResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.TokenService.RevokeToken is not implemented"))
+}
+
+func (UnimplementedTokenServiceHandler) ConfirmToken(context.Context, *v1.ConfirmTokenRequest) (*v1.ConfirmTokenResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.TokenService.ConfirmToken is not implemented"))
 }
 
 // HookServiceClient is a client for the palyra.v1.HookService service.

@@ -61,6 +61,9 @@ const (
 	// CronServiceDeleteRoutineProcedure is the fully-qualified name of the CronService's DeleteRoutine
 	// RPC.
 	CronServiceDeleteRoutineProcedure = "/palyra.v1.CronService/DeleteRoutine"
+	// CronServiceCheckRoutineProcedure is the fully-qualified name of the CronService's CheckRoutine
+	// RPC.
+	CronServiceCheckRoutineProcedure = "/palyra.v1.CronService/CheckRoutine"
 	// CronServicePreviewScheduleProcedure is the fully-qualified name of the CronService's
 	// PreviewSchedule RPC.
 	CronServicePreviewScheduleProcedure = "/palyra.v1.CronService/PreviewSchedule"
@@ -88,6 +91,8 @@ type CronServiceClient interface {
 	ListRoutineRuns(context.Context, *v1.ListRoutineRunsRequest) (*v1.ListRoutineRunsResponse, error)
 	// Removes a routine and its record, and aborts its run. Its sessions stay.
 	DeleteRoutine(context.Context, *v1.DeleteRoutineRequest) (*v1.DeleteRoutineResponse, error)
+	// Says whether runs would have their model and its key when no terminal is there.
+	CheckRoutine(context.Context, *v1.CheckRoutineRequest) (*v1.CheckRoutineResponse, error)
 	// Returns the next times of a schedule.
 	PreviewSchedule(context.Context, *v1.PreviewScheduleRequest) (*v1.PreviewScheduleResponse, error)
 }
@@ -163,6 +168,12 @@ func NewCronServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(cronServiceMethods.ByName("DeleteRoutine")),
 			connect.WithClientOptions(opts...),
 		),
+		checkRoutine: connect.NewClient[v1.CheckRoutineRequest, v1.CheckRoutineResponse](
+			httpClient,
+			baseURL+CronServiceCheckRoutineProcedure,
+			connect.WithSchema(cronServiceMethods.ByName("CheckRoutine")),
+			connect.WithClientOptions(opts...),
+		),
 		previewSchedule: connect.NewClient[v1.PreviewScheduleRequest, v1.PreviewScheduleResponse](
 			httpClient,
 			baseURL+CronServicePreviewScheduleProcedure,
@@ -184,6 +195,7 @@ type cronServiceClient struct {
 	getRoutineRun   *connect.Client[v1.GetRoutineRunRequest, v1.GetRoutineRunResponse]
 	listRoutineRuns *connect.Client[v1.ListRoutineRunsRequest, v1.ListRoutineRunsResponse]
 	deleteRoutine   *connect.Client[v1.DeleteRoutineRequest, v1.DeleteRoutineResponse]
+	checkRoutine    *connect.Client[v1.CheckRoutineRequest, v1.CheckRoutineResponse]
 	previewSchedule *connect.Client[v1.PreviewScheduleRequest, v1.PreviewScheduleResponse]
 }
 
@@ -277,6 +289,15 @@ func (c *cronServiceClient) DeleteRoutine(ctx context.Context, req *v1.DeleteRou
 	return nil, err
 }
 
+// CheckRoutine calls palyra.v1.CronService.CheckRoutine.
+func (c *cronServiceClient) CheckRoutine(ctx context.Context, req *v1.CheckRoutineRequest) (*v1.CheckRoutineResponse, error) {
+	response, err := c.checkRoutine.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // PreviewSchedule calls palyra.v1.CronService.PreviewSchedule.
 func (c *cronServiceClient) PreviewSchedule(ctx context.Context, req *v1.PreviewScheduleRequest) (*v1.PreviewScheduleResponse, error) {
 	response, err := c.previewSchedule.CallUnary(ctx, connect.NewRequest(req))
@@ -308,6 +329,8 @@ type CronServiceHandler interface {
 	ListRoutineRuns(context.Context, *v1.ListRoutineRunsRequest) (*v1.ListRoutineRunsResponse, error)
 	// Removes a routine and its record, and aborts its run. Its sessions stay.
 	DeleteRoutine(context.Context, *v1.DeleteRoutineRequest) (*v1.DeleteRoutineResponse, error)
+	// Says whether runs would have their model and its key when no terminal is there.
+	CheckRoutine(context.Context, *v1.CheckRoutineRequest) (*v1.CheckRoutineResponse, error)
 	// Returns the next times of a schedule.
 	PreviewSchedule(context.Context, *v1.PreviewScheduleRequest) (*v1.PreviewScheduleResponse, error)
 }
@@ -379,6 +402,12 @@ func NewCronServiceHandler(svc CronServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(cronServiceMethods.ByName("DeleteRoutine")),
 		connect.WithHandlerOptions(opts...),
 	)
+	cronServiceCheckRoutineHandler := connect.NewUnaryHandlerSimple(
+		CronServiceCheckRoutineProcedure,
+		svc.CheckRoutine,
+		connect.WithSchema(cronServiceMethods.ByName("CheckRoutine")),
+		connect.WithHandlerOptions(opts...),
+	)
 	cronServicePreviewScheduleHandler := connect.NewUnaryHandlerSimple(
 		CronServicePreviewScheduleProcedure,
 		svc.PreviewSchedule,
@@ -407,6 +436,8 @@ func NewCronServiceHandler(svc CronServiceHandler, opts ...connect.HandlerOption
 			cronServiceListRoutineRunsHandler.ServeHTTP(w, r)
 		case CronServiceDeleteRoutineProcedure:
 			cronServiceDeleteRoutineHandler.ServeHTTP(w, r)
+		case CronServiceCheckRoutineProcedure:
+			cronServiceCheckRoutineHandler.ServeHTTP(w, r)
 		case CronServicePreviewScheduleProcedure:
 			cronServicePreviewScheduleHandler.ServeHTTP(w, r)
 		default:
@@ -456,6 +487,10 @@ func (UnimplementedCronServiceHandler) ListRoutineRuns(context.Context, *v1.List
 
 func (UnimplementedCronServiceHandler) DeleteRoutine(context.Context, *v1.DeleteRoutineRequest) (*v1.DeleteRoutineResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.CronService.DeleteRoutine is not implemented"))
+}
+
+func (UnimplementedCronServiceHandler) CheckRoutine(context.Context, *v1.CheckRoutineRequest) (*v1.CheckRoutineResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.CronService.CheckRoutine is not implemented"))
 }
 
 func (UnimplementedCronServiceHandler) PreviewSchedule(context.Context, *v1.PreviewScheduleRequest) (*v1.PreviewScheduleResponse, error) {

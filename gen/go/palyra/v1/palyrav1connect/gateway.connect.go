@@ -72,6 +72,9 @@ const (
 	// GatewayServicePullModelProcedure is the fully-qualified name of the GatewayService's PullModel
 	// RPC.
 	GatewayServicePullModelProcedure = "/palyra.v1.GatewayService/PullModel"
+	// GatewayServiceTestModelProcedure is the fully-qualified name of the GatewayService's TestModel
+	// RPC.
+	GatewayServiceTestModelProcedure = "/palyra.v1.GatewayService/TestModel"
 	// GatewayServiceListAgentsProcedure is the fully-qualified name of the GatewayService's ListAgents
 	// RPC.
 	GatewayServiceListAgentsProcedure = "/palyra.v1.GatewayService/ListAgents"
@@ -177,6 +180,8 @@ type GatewayServiceClient interface {
 	ListModels(context.Context, *v1.ListModelsRequest) (*v1.ListModelsResponse, error)
 	// Downloads a model for the local provider.
 	PullModel(context.Context, *v1.PullModelRequest) (*connect.ServerStreamForClient[v1.PullModelResponse], error)
+	// Spends a few tokens to try a model: an answer, a tool call and its result, an image, and usage.
+	TestModel(context.Context, *v1.TestModelRequest) (*connect.ServerStreamForClient[v1.TestModelResponse], error)
 	// Lists the agents in agents.toml.
 	ListAgents(context.Context, *v1.ListAgentsRequest) (*v1.ListAgentsResponse, error)
 	// Returns an agent.
@@ -294,6 +299,12 @@ func NewGatewayServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(gatewayServiceMethods.ByName("PullModel")),
 			connect.WithClientOptions(opts...),
 		),
+		testModel: connect.NewClient[v1.TestModelRequest, v1.TestModelResponse](
+			httpClient,
+			baseURL+GatewayServiceTestModelProcedure,
+			connect.WithSchema(gatewayServiceMethods.ByName("TestModel")),
+			connect.WithClientOptions(opts...),
+		),
 		listAgents: connect.NewClient[v1.ListAgentsRequest, v1.ListAgentsResponse](
 			httpClient,
 			baseURL+GatewayServiceListAgentsProcedure,
@@ -373,6 +384,7 @@ type gatewayServiceClient struct {
 	stopDaemon        *connect.Client[v1.StopDaemonRequest, v1.StopDaemonResponse]
 	listModels        *connect.Client[v1.ListModelsRequest, v1.ListModelsResponse]
 	pullModel         *connect.Client[v1.PullModelRequest, v1.PullModelResponse]
+	testModel         *connect.Client[v1.TestModelRequest, v1.TestModelResponse]
 	listAgents        *connect.Client[v1.ListAgentsRequest, v1.ListAgentsResponse]
 	getAgent          *connect.Client[v1.GetAgentRequest, v1.GetAgentResponse]
 	createAgent       *connect.Client[v1.CreateAgentRequest, v1.CreateAgentResponse]
@@ -499,6 +511,11 @@ func (c *gatewayServiceClient) PullModel(ctx context.Context, req *v1.PullModelR
 	return c.pullModel.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// TestModel calls palyra.v1.GatewayService.TestModel.
+func (c *gatewayServiceClient) TestModel(ctx context.Context, req *v1.TestModelRequest) (*connect.ServerStreamForClient[v1.TestModelResponse], error) {
+	return c.testModel.CallServerStream(ctx, connect.NewRequest(req))
+}
+
 // ListAgents calls palyra.v1.GatewayService.ListAgents.
 func (c *gatewayServiceClient) ListAgents(ctx context.Context, req *v1.ListAgentsRequest) (*v1.ListAgentsResponse, error) {
 	response, err := c.listAgents.CallUnary(ctx, connect.NewRequest(req))
@@ -619,6 +636,8 @@ type GatewayServiceHandler interface {
 	ListModels(context.Context, *v1.ListModelsRequest) (*v1.ListModelsResponse, error)
 	// Downloads a model for the local provider.
 	PullModel(context.Context, *v1.PullModelRequest, *connect.ServerStream[v1.PullModelResponse]) error
+	// Spends a few tokens to try a model: an answer, a tool call and its result, an image, and usage.
+	TestModel(context.Context, *v1.TestModelRequest, *connect.ServerStream[v1.TestModelResponse]) error
 	// Lists the agents in agents.toml.
 	ListAgents(context.Context, *v1.ListAgentsRequest) (*v1.ListAgentsResponse, error)
 	// Returns an agent.
@@ -732,6 +751,12 @@ func NewGatewayServiceHandler(svc GatewayServiceHandler, opts ...connect.Handler
 		connect.WithSchema(gatewayServiceMethods.ByName("PullModel")),
 		connect.WithHandlerOptions(opts...),
 	)
+	gatewayServiceTestModelHandler := connect.NewServerStreamHandlerSimple(
+		GatewayServiceTestModelProcedure,
+		svc.TestModel,
+		connect.WithSchema(gatewayServiceMethods.ByName("TestModel")),
+		connect.WithHandlerOptions(opts...),
+	)
 	gatewayServiceListAgentsHandler := connect.NewUnaryHandlerSimple(
 		GatewayServiceListAgentsProcedure,
 		svc.ListAgents,
@@ -822,6 +847,8 @@ func NewGatewayServiceHandler(svc GatewayServiceHandler, opts ...connect.Handler
 			gatewayServiceListModelsHandler.ServeHTTP(w, r)
 		case GatewayServicePullModelProcedure:
 			gatewayServicePullModelHandler.ServeHTTP(w, r)
+		case GatewayServiceTestModelProcedure:
+			gatewayServiceTestModelHandler.ServeHTTP(w, r)
 		case GatewayServiceListAgentsProcedure:
 			gatewayServiceListAgentsHandler.ServeHTTP(w, r)
 		case GatewayServiceGetAgentProcedure:
@@ -907,6 +934,10 @@ func (UnimplementedGatewayServiceHandler) PullModel(context.Context, *v1.PullMod
 	return connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.GatewayService.PullModel is not implemented"))
 }
 
+func (UnimplementedGatewayServiceHandler) TestModel(context.Context, *v1.TestModelRequest, *connect.ServerStream[v1.TestModelResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.GatewayService.TestModel is not implemented"))
+}
+
 func (UnimplementedGatewayServiceHandler) ListAgents(context.Context, *v1.ListAgentsRequest) (*v1.ListAgentsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.GatewayService.ListAgents is not implemented"))
 }
@@ -953,7 +984,7 @@ type ApprovalsServiceClient interface {
 	ListApprovals(context.Context, *v1.ListApprovalsRequest) (*v1.ListApprovalsResponse, error)
 	// Returns an approval.
 	GetApproval(context.Context, *v1.GetApprovalRequest) (*v1.GetApprovalResponse, error)
-	// Answers an approval. Allowing needs RIGHT_APPROVE. A second answer fails with FAILED_PRECONDITION.
+	// Answers an approval. Allowing a call needs RIGHT_APPROVE; answering a Question does not. A second answer fails with FAILED_PRECONDITION.
 	DecideApproval(context.Context, *v1.ToolApprovalResponse) (*v1.DecideApprovalResponse, error)
 	// Streams the pending approvals, and then each one that is asked or settled.
 	WatchApprovals(context.Context, *v1.WatchApprovalsRequest) (*connect.ServerStreamForClient[v1.WatchApprovalsResponse], error)
@@ -1111,7 +1142,7 @@ type ApprovalsServiceHandler interface {
 	ListApprovals(context.Context, *v1.ListApprovalsRequest) (*v1.ListApprovalsResponse, error)
 	// Returns an approval.
 	GetApproval(context.Context, *v1.GetApprovalRequest) (*v1.GetApprovalResponse, error)
-	// Answers an approval. Allowing needs RIGHT_APPROVE. A second answer fails with FAILED_PRECONDITION.
+	// Answers an approval. Allowing a call needs RIGHT_APPROVE; answering a Question does not. A second answer fails with FAILED_PRECONDITION.
 	DecideApproval(context.Context, *v1.ToolApprovalResponse) (*v1.DecideApprovalResponse, error)
 	// Streams the pending approvals, and then each one that is asked or settled.
 	WatchApprovals(context.Context, *v1.WatchApprovalsRequest, *connect.ServerStream[v1.WatchApprovalsResponse]) error

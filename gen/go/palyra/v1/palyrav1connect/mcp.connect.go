@@ -44,6 +44,12 @@ const (
 	// McpServiceRemoveMcpServerProcedure is the fully-qualified name of the McpService's
 	// RemoveMcpServer RPC.
 	McpServiceRemoveMcpServerProcedure = "/palyra.v1.McpService/RemoveMcpServer"
+	// McpServiceLoginMcpServerProcedure is the fully-qualified name of the McpService's LoginMcpServer
+	// RPC.
+	McpServiceLoginMcpServerProcedure = "/palyra.v1.McpService/LoginMcpServer"
+	// McpServiceLogoutMcpServerProcedure is the fully-qualified name of the McpService's
+	// LogoutMcpServer RPC.
+	McpServiceLogoutMcpServerProcedure = "/palyra.v1.McpService/LogoutMcpServer"
 	// McpServiceAttachMcpServersProcedure is the fully-qualified name of the McpService's
 	// AttachMcpServers RPC.
 	McpServiceAttachMcpServersProcedure = "/palyra.v1.McpService/AttachMcpServers"
@@ -59,6 +65,10 @@ type McpServiceClient interface {
 	CheckMcpServer(context.Context, *v1.CheckMcpServerRequest) (*v1.CheckMcpServerResponse, error)
 	// Stops a server, and removes it with the secrets that AddMcpServer stored for it.
 	RemoveMcpServer(context.Context, *v1.RemoveMcpServerRequest) (*v1.RemoveMcpServerResponse, error)
+	// Logs in to a server with OAuth, for as long as this stream is open. The first message has the page to open, and the last the outcome.
+	LoginMcpServer(context.Context, *v1.LoginMcpServerRequest) (*connect.ServerStreamForClient[v1.LoginMcpServerResponse], error)
+	// Forgets the login to a server.
+	LogoutMcpServer(context.Context, *v1.LogoutMcpServerRequest) (*v1.LogoutMcpServerResponse, error)
 	// Gives one session more servers for as long as this stream is open. Its one message comes when each has been tried.
 	AttachMcpServers(context.Context, *v1.AttachMcpServersRequest) (*connect.ServerStreamForClient[v1.AttachMcpServersResponse], error)
 }
@@ -98,6 +108,18 @@ func NewMcpServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...
 			connect.WithSchema(mcpServiceMethods.ByName("RemoveMcpServer")),
 			connect.WithClientOptions(opts...),
 		),
+		loginMcpServer: connect.NewClient[v1.LoginMcpServerRequest, v1.LoginMcpServerResponse](
+			httpClient,
+			baseURL+McpServiceLoginMcpServerProcedure,
+			connect.WithSchema(mcpServiceMethods.ByName("LoginMcpServer")),
+			connect.WithClientOptions(opts...),
+		),
+		logoutMcpServer: connect.NewClient[v1.LogoutMcpServerRequest, v1.LogoutMcpServerResponse](
+			httpClient,
+			baseURL+McpServiceLogoutMcpServerProcedure,
+			connect.WithSchema(mcpServiceMethods.ByName("LogoutMcpServer")),
+			connect.WithClientOptions(opts...),
+		),
 		attachMcpServers: connect.NewClient[v1.AttachMcpServersRequest, v1.AttachMcpServersResponse](
 			httpClient,
 			baseURL+McpServiceAttachMcpServersProcedure,
@@ -113,6 +135,8 @@ type mcpServiceClient struct {
 	listMcpServers   *connect.Client[v1.ListMcpServersRequest, v1.ListMcpServersResponse]
 	checkMcpServer   *connect.Client[v1.CheckMcpServerRequest, v1.CheckMcpServerResponse]
 	removeMcpServer  *connect.Client[v1.RemoveMcpServerRequest, v1.RemoveMcpServerResponse]
+	loginMcpServer   *connect.Client[v1.LoginMcpServerRequest, v1.LoginMcpServerResponse]
+	logoutMcpServer  *connect.Client[v1.LogoutMcpServerRequest, v1.LogoutMcpServerResponse]
 	attachMcpServers *connect.Client[v1.AttachMcpServersRequest, v1.AttachMcpServersResponse]
 }
 
@@ -152,6 +176,20 @@ func (c *mcpServiceClient) RemoveMcpServer(ctx context.Context, req *v1.RemoveMc
 	return nil, err
 }
 
+// LoginMcpServer calls palyra.v1.McpService.LoginMcpServer.
+func (c *mcpServiceClient) LoginMcpServer(ctx context.Context, req *v1.LoginMcpServerRequest) (*connect.ServerStreamForClient[v1.LoginMcpServerResponse], error) {
+	return c.loginMcpServer.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// LogoutMcpServer calls palyra.v1.McpService.LogoutMcpServer.
+func (c *mcpServiceClient) LogoutMcpServer(ctx context.Context, req *v1.LogoutMcpServerRequest) (*v1.LogoutMcpServerResponse, error) {
+	response, err := c.logoutMcpServer.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AttachMcpServers calls palyra.v1.McpService.AttachMcpServers.
 func (c *mcpServiceClient) AttachMcpServers(ctx context.Context, req *v1.AttachMcpServersRequest) (*connect.ServerStreamForClient[v1.AttachMcpServersResponse], error) {
 	return c.attachMcpServers.CallServerStream(ctx, connect.NewRequest(req))
@@ -167,6 +205,10 @@ type McpServiceHandler interface {
 	CheckMcpServer(context.Context, *v1.CheckMcpServerRequest) (*v1.CheckMcpServerResponse, error)
 	// Stops a server, and removes it with the secrets that AddMcpServer stored for it.
 	RemoveMcpServer(context.Context, *v1.RemoveMcpServerRequest) (*v1.RemoveMcpServerResponse, error)
+	// Logs in to a server with OAuth, for as long as this stream is open. The first message has the page to open, and the last the outcome.
+	LoginMcpServer(context.Context, *v1.LoginMcpServerRequest, *connect.ServerStream[v1.LoginMcpServerResponse]) error
+	// Forgets the login to a server.
+	LogoutMcpServer(context.Context, *v1.LogoutMcpServerRequest) (*v1.LogoutMcpServerResponse, error)
 	// Gives one session more servers for as long as this stream is open. Its one message comes when each has been tried.
 	AttachMcpServers(context.Context, *v1.AttachMcpServersRequest, *connect.ServerStream[v1.AttachMcpServersResponse]) error
 }
@@ -202,6 +244,18 @@ func NewMcpServiceHandler(svc McpServiceHandler, opts ...connect.HandlerOption) 
 		connect.WithSchema(mcpServiceMethods.ByName("RemoveMcpServer")),
 		connect.WithHandlerOptions(opts...),
 	)
+	mcpServiceLoginMcpServerHandler := connect.NewServerStreamHandlerSimple(
+		McpServiceLoginMcpServerProcedure,
+		svc.LoginMcpServer,
+		connect.WithSchema(mcpServiceMethods.ByName("LoginMcpServer")),
+		connect.WithHandlerOptions(opts...),
+	)
+	mcpServiceLogoutMcpServerHandler := connect.NewUnaryHandlerSimple(
+		McpServiceLogoutMcpServerProcedure,
+		svc.LogoutMcpServer,
+		connect.WithSchema(mcpServiceMethods.ByName("LogoutMcpServer")),
+		connect.WithHandlerOptions(opts...),
+	)
 	mcpServiceAttachMcpServersHandler := connect.NewServerStreamHandlerSimple(
 		McpServiceAttachMcpServersProcedure,
 		svc.AttachMcpServers,
@@ -218,6 +272,10 @@ func NewMcpServiceHandler(svc McpServiceHandler, opts ...connect.HandlerOption) 
 			mcpServiceCheckMcpServerHandler.ServeHTTP(w, r)
 		case McpServiceRemoveMcpServerProcedure:
 			mcpServiceRemoveMcpServerHandler.ServeHTTP(w, r)
+		case McpServiceLoginMcpServerProcedure:
+			mcpServiceLoginMcpServerHandler.ServeHTTP(w, r)
+		case McpServiceLogoutMcpServerProcedure:
+			mcpServiceLogoutMcpServerHandler.ServeHTTP(w, r)
 		case McpServiceAttachMcpServersProcedure:
 			mcpServiceAttachMcpServersHandler.ServeHTTP(w, r)
 		default:
@@ -243,6 +301,14 @@ func (UnimplementedMcpServiceHandler) CheckMcpServer(context.Context, *v1.CheckM
 
 func (UnimplementedMcpServiceHandler) RemoveMcpServer(context.Context, *v1.RemoveMcpServerRequest) (*v1.RemoveMcpServerResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.McpService.RemoveMcpServer is not implemented"))
+}
+
+func (UnimplementedMcpServiceHandler) LoginMcpServer(context.Context, *v1.LoginMcpServerRequest, *connect.ServerStream[v1.LoginMcpServerResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.McpService.LoginMcpServer is not implemented"))
+}
+
+func (UnimplementedMcpServiceHandler) LogoutMcpServer(context.Context, *v1.LogoutMcpServerRequest) (*v1.LogoutMcpServerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.McpService.LogoutMcpServer is not implemented"))
 }
 
 func (UnimplementedMcpServiceHandler) AttachMcpServers(context.Context, *v1.AttachMcpServersRequest, *connect.ServerStream[v1.AttachMcpServersResponse]) error {

@@ -63,7 +63,7 @@ const (
 
 // MemoryServiceClient is a client for the palyra.v1.MemoryService service.
 type MemoryServiceClient interface {
-	// Stores items, all or none. They can be found at once.
+	// Stores items, or none if one is not valid. They can be found at once.
 	IngestMemory(context.Context, *v1.IngestMemoryRequest) (*v1.IngestMemoryResponse, error)
 	// Returns the items that best answer a query. It never downloads a model.
 	SearchMemory(context.Context, *v1.SearchMemoryRequest) (*v1.SearchMemoryResponse, error)
@@ -239,7 +239,7 @@ func (c *memoryServiceClient) ReindexMemory(ctx context.Context, req *v1.Reindex
 
 // MemoryServiceHandler is an implementation of the palyra.v1.MemoryService service.
 type MemoryServiceHandler interface {
-	// Stores items, all or none. They can be found at once.
+	// Stores items, or none if one is not valid. They can be found at once.
 	IngestMemory(context.Context, *v1.IngestMemoryRequest) (*v1.IngestMemoryResponse, error)
 	// Returns the items that best answer a query. It never downloads a model.
 	SearchMemory(context.Context, *v1.SearchMemoryRequest) (*v1.SearchMemoryResponse, error)

@@ -113,6 +113,16 @@ const (
 	// SessionServiceGetArtifactProcedure is the fully-qualified name of the SessionService's
 	// GetArtifact RPC.
 	SessionServiceGetArtifactProcedure = "/palyra.v1.SessionService/GetArtifact"
+	// SessionServiceListCommandsProcedure is the fully-qualified name of the SessionService's
+	// ListCommands RPC.
+	SessionServiceListCommandsProcedure = "/palyra.v1.SessionService/ListCommands"
+	// SessionServiceGetContextProcedure is the fully-qualified name of the SessionService's GetContext
+	// RPC.
+	SessionServiceGetContextProcedure = "/palyra.v1.SessionService/GetContext"
+	// SessionServiceListJobsProcedure is the fully-qualified name of the SessionService's ListJobs RPC.
+	SessionServiceListJobsProcedure = "/palyra.v1.SessionService/ListJobs"
+	// SessionServiceStopJobProcedure is the fully-qualified name of the SessionService's StopJob RPC.
+	SessionServiceStopJobProcedure = "/palyra.v1.SessionService/StopJob"
 )
 
 // SessionServiceClient is a client for the palyra.v1.SessionService service.
@@ -129,7 +139,7 @@ type SessionServiceClient interface {
 	UpdateSession(context.Context, *v1.UpdateSessionRequest) (*v1.UpdateSessionResponse, error)
 	// Empties the conversation. The journal keeps it.
 	ResetSession(context.Context, *v1.ResetSessionRequest) (*v1.ResetSessionResponse, error)
-	// Removes a session for good, with its sub-tasks, artifacts and checkpoints. Its branches stay.
+	// Removes a session for good, with its sub-tasks, artifacts, checkpoints and copy. Its branches stay. Work in a copy must be applied or discarded first.
 	DeleteSession(context.Context, *v1.DeleteSessionRequest) (*v1.DeleteSessionResponse, error)
 	// Copies a conversation into a new session.
 	BranchSession(context.Context, *v1.BranchSessionRequest) (*v1.BranchSessionResponse, error)
@@ -171,6 +181,14 @@ type SessionServiceClient interface {
 	ListArtifacts(context.Context, *v1.ListArtifactsRequest) (*v1.ListArtifactsResponse, error)
 	// Returns part of an artifact.
 	GetArtifact(context.Context, *v1.GetArtifactRequest) (*v1.GetArtifactResponse, error)
+	// Lists the commands and skills that a prompt in a workspace can call, by starting with /name.
+	ListCommands(context.Context, *v1.ListCommandsRequest) (*v1.ListCommandsResponse, error)
+	// Estimates what fills the model's window at a session's next prompt.
+	GetContext(context.Context, *v1.GetContextRequest) (*v1.GetContextResponse, error)
+	// Lists the shell jobs of a session and its sub-tasks, oldest first. Jobs end with the daemon.
+	ListJobs(context.Context, *v1.ListJobsRequest) (*v1.ListJobsResponse, error)
+	// Stops a shell job, and returns once it has ended. The model is told.
+	StopJob(context.Context, *v1.StopJobRequest) (*v1.StopJobResponse, error)
 }
 
 // NewSessionServiceClient constructs a client for the palyra.v1.SessionService service. By default,
@@ -346,6 +364,30 @@ func NewSessionServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(sessionServiceMethods.ByName("GetArtifact")),
 			connect.WithClientOptions(opts...),
 		),
+		listCommands: connect.NewClient[v1.ListCommandsRequest, v1.ListCommandsResponse](
+			httpClient,
+			baseURL+SessionServiceListCommandsProcedure,
+			connect.WithSchema(sessionServiceMethods.ByName("ListCommands")),
+			connect.WithClientOptions(opts...),
+		),
+		getContext: connect.NewClient[v1.GetContextRequest, v1.GetContextResponse](
+			httpClient,
+			baseURL+SessionServiceGetContextProcedure,
+			connect.WithSchema(sessionServiceMethods.ByName("GetContext")),
+			connect.WithClientOptions(opts...),
+		),
+		listJobs: connect.NewClient[v1.ListJobsRequest, v1.ListJobsResponse](
+			httpClient,
+			baseURL+SessionServiceListJobsProcedure,
+			connect.WithSchema(sessionServiceMethods.ByName("ListJobs")),
+			connect.WithClientOptions(opts...),
+		),
+		stopJob: connect.NewClient[v1.StopJobRequest, v1.StopJobResponse](
+			httpClient,
+			baseURL+SessionServiceStopJobProcedure,
+			connect.WithSchema(sessionServiceMethods.ByName("StopJob")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -378,6 +420,10 @@ type sessionServiceClient struct {
 	listWorkspaceFiles *connect.Client[v1.ListWorkspaceFilesRequest, v1.ListWorkspaceFilesResponse]
 	listArtifacts      *connect.Client[v1.ListArtifactsRequest, v1.ListArtifactsResponse]
 	getArtifact        *connect.Client[v1.GetArtifactRequest, v1.GetArtifactResponse]
+	listCommands       *connect.Client[v1.ListCommandsRequest, v1.ListCommandsResponse]
+	getContext         *connect.Client[v1.GetContextRequest, v1.GetContextResponse]
+	listJobs           *connect.Client[v1.ListJobsRequest, v1.ListJobsResponse]
+	stopJob            *connect.Client[v1.StopJobRequest, v1.StopJobResponse]
 }
 
 // CreateSession calls palyra.v1.SessionService.CreateSession.
@@ -615,6 +661,42 @@ func (c *sessionServiceClient) GetArtifact(ctx context.Context, req *v1.GetArtif
 	return nil, err
 }
 
+// ListCommands calls palyra.v1.SessionService.ListCommands.
+func (c *sessionServiceClient) ListCommands(ctx context.Context, req *v1.ListCommandsRequest) (*v1.ListCommandsResponse, error) {
+	response, err := c.listCommands.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetContext calls palyra.v1.SessionService.GetContext.
+func (c *sessionServiceClient) GetContext(ctx context.Context, req *v1.GetContextRequest) (*v1.GetContextResponse, error) {
+	response, err := c.getContext.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListJobs calls palyra.v1.SessionService.ListJobs.
+func (c *sessionServiceClient) ListJobs(ctx context.Context, req *v1.ListJobsRequest) (*v1.ListJobsResponse, error) {
+	response, err := c.listJobs.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// StopJob calls palyra.v1.SessionService.StopJob.
+func (c *sessionServiceClient) StopJob(ctx context.Context, req *v1.StopJobRequest) (*v1.StopJobResponse, error) {
+	response, err := c.stopJob.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // SessionServiceHandler is an implementation of the palyra.v1.SessionService service.
 type SessionServiceHandler interface {
 	// Makes an empty session.
@@ -629,7 +711,7 @@ type SessionServiceHandler interface {
 	UpdateSession(context.Context, *v1.UpdateSessionRequest) (*v1.UpdateSessionResponse, error)
 	// Empties the conversation. The journal keeps it.
 	ResetSession(context.Context, *v1.ResetSessionRequest) (*v1.ResetSessionResponse, error)
-	// Removes a session for good, with its sub-tasks, artifacts and checkpoints. Its branches stay.
+	// Removes a session for good, with its sub-tasks, artifacts, checkpoints and copy. Its branches stay. Work in a copy must be applied or discarded first.
 	DeleteSession(context.Context, *v1.DeleteSessionRequest) (*v1.DeleteSessionResponse, error)
 	// Copies a conversation into a new session.
 	BranchSession(context.Context, *v1.BranchSessionRequest) (*v1.BranchSessionResponse, error)
@@ -671,6 +753,14 @@ type SessionServiceHandler interface {
 	ListArtifacts(context.Context, *v1.ListArtifactsRequest) (*v1.ListArtifactsResponse, error)
 	// Returns part of an artifact.
 	GetArtifact(context.Context, *v1.GetArtifactRequest) (*v1.GetArtifactResponse, error)
+	// Lists the commands and skills that a prompt in a workspace can call, by starting with /name.
+	ListCommands(context.Context, *v1.ListCommandsRequest) (*v1.ListCommandsResponse, error)
+	// Estimates what fills the model's window at a session's next prompt.
+	GetContext(context.Context, *v1.GetContextRequest) (*v1.GetContextResponse, error)
+	// Lists the shell jobs of a session and its sub-tasks, oldest first. Jobs end with the daemon.
+	ListJobs(context.Context, *v1.ListJobsRequest) (*v1.ListJobsResponse, error)
+	// Stops a shell job, and returns once it has ended. The model is told.
+	StopJob(context.Context, *v1.StopJobRequest) (*v1.StopJobResponse, error)
 }
 
 // NewSessionServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -842,6 +932,30 @@ func NewSessionServiceHandler(svc SessionServiceHandler, opts ...connect.Handler
 		connect.WithSchema(sessionServiceMethods.ByName("GetArtifact")),
 		connect.WithHandlerOptions(opts...),
 	)
+	sessionServiceListCommandsHandler := connect.NewUnaryHandlerSimple(
+		SessionServiceListCommandsProcedure,
+		svc.ListCommands,
+		connect.WithSchema(sessionServiceMethods.ByName("ListCommands")),
+		connect.WithHandlerOptions(opts...),
+	)
+	sessionServiceGetContextHandler := connect.NewUnaryHandlerSimple(
+		SessionServiceGetContextProcedure,
+		svc.GetContext,
+		connect.WithSchema(sessionServiceMethods.ByName("GetContext")),
+		connect.WithHandlerOptions(opts...),
+	)
+	sessionServiceListJobsHandler := connect.NewUnaryHandlerSimple(
+		SessionServiceListJobsProcedure,
+		svc.ListJobs,
+		connect.WithSchema(sessionServiceMethods.ByName("ListJobs")),
+		connect.WithHandlerOptions(opts...),
+	)
+	sessionServiceStopJobHandler := connect.NewUnaryHandlerSimple(
+		SessionServiceStopJobProcedure,
+		svc.StopJob,
+		connect.WithSchema(sessionServiceMethods.ByName("StopJob")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/palyra.v1.SessionService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case SessionServiceCreateSessionProcedure:
@@ -898,6 +1012,14 @@ func NewSessionServiceHandler(svc SessionServiceHandler, opts ...connect.Handler
 			sessionServiceListArtifactsHandler.ServeHTTP(w, r)
 		case SessionServiceGetArtifactProcedure:
 			sessionServiceGetArtifactHandler.ServeHTTP(w, r)
+		case SessionServiceListCommandsProcedure:
+			sessionServiceListCommandsHandler.ServeHTTP(w, r)
+		case SessionServiceGetContextProcedure:
+			sessionServiceGetContextHandler.ServeHTTP(w, r)
+		case SessionServiceListJobsProcedure:
+			sessionServiceListJobsHandler.ServeHTTP(w, r)
+		case SessionServiceStopJobProcedure:
+			sessionServiceStopJobHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -1013,4 +1135,20 @@ func (UnimplementedSessionServiceHandler) ListArtifacts(context.Context, *v1.Lis
 
 func (UnimplementedSessionServiceHandler) GetArtifact(context.Context, *v1.GetArtifactRequest) (*v1.GetArtifactResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.SessionService.GetArtifact is not implemented"))
+}
+
+func (UnimplementedSessionServiceHandler) ListCommands(context.Context, *v1.ListCommandsRequest) (*v1.ListCommandsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.SessionService.ListCommands is not implemented"))
+}
+
+func (UnimplementedSessionServiceHandler) GetContext(context.Context, *v1.GetContextRequest) (*v1.GetContextResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.SessionService.GetContext is not implemented"))
+}
+
+func (UnimplementedSessionServiceHandler) ListJobs(context.Context, *v1.ListJobsRequest) (*v1.ListJobsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.SessionService.ListJobs is not implemented"))
+}
+
+func (UnimplementedSessionServiceHandler) StopJob(context.Context, *v1.StopJobRequest) (*v1.StopJobResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("palyra.v1.SessionService.StopJob is not implemented"))
 }

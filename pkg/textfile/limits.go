@@ -1,5 +1,0 @@
-package textfile
-
-// MaxDiffBytes is how much of one file's diff is shown. The change itself is
-// never cut, and its line counts stay whole.
-const MaxDiffBytes = 64 << 10

@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package kit
+
+import "errors"
+
+func flushInput(int) error { return errors.ErrUnsupported }
