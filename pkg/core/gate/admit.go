@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"sync"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -184,6 +185,9 @@ func (g *Gate) decide(ctx context.Context, s *Scope, name string, action *tool.A
 	g.knowGit(ctx, s, &in)
 	in.TaintedOnlyBy = func(family string) bool { return g.taintedOnlyBy(ctx, s, family) }
 	in.Instructions = s.Instructions
+	if g.Sandbox != nil {
+		in.Aliases = sync.OnceValue(func() []string { return g.Sandbox.Aliases(s.Env.Roots, s.Env.Path) })
+	}
 	sight := g.sight(s)
 	in.Readable = func(path string) bool {
 		_, ok := sight().Folder(path)

@@ -72,7 +72,7 @@ func (j *judge) file(file string, access Access) Part {
 		return p.allow("builtin:read", "it reads this session's own files")
 	case j.isOwn(file):
 		return p.ask(High, ruleOwnFiles, file+" is one of Palyra's own files", nil)
-	case access == Write && sensitive.RunsLater(file):
+	case access == Write && j.runsLater(file):
 		p = p.ask(High, ruleRunsLater, "writing "+file+" can make code run later, outside the sandbox", nil)
 		return j.excuse(p, true, false, names(sensitive.RunsLater))
 	case access == Write && j.guardsInstructions(file):
@@ -99,6 +99,10 @@ func (j *judge) file(file string, access Access) Part {
 		p = p.ask(Medium, ruleModeAsk, "it changes "+file+j.whyAsk(), exact)
 	}
 	return j.excuse(p, true, false, func(r Rule) bool { return covers(r) || j.toolRule(r) })
+}
+
+func (j *judge) runsLater(file string) bool {
+	return sensitive.RunsLater(file) || j.Aliases != nil && j.Effects.Node == "" && disk.WithinAny(j.Aliases(), file)
 }
 
 func (j *judge) guardsInstructions(file string) bool {

@@ -52,7 +52,7 @@ func (l *lineJudge) namedFile(file string, access Access, st step) {
 	}
 	writes := Access(p.Kind) == Write
 	credential := l.isCredential(file) && !l.makesDotenv(file, Access(p.Kind)) && (writes || l.unconfined || !l.opens(file))
-	runsLater := writes && sensitive.RunsLater(file)
+	runsLater := writes && l.runsLater(file)
 	instructs := writes && l.guardsInstructions(file)
 	restricted := p.Verdict != Allowed && !strings.HasPrefix(p.Rule, "builtin:")
 	// Approval would not open a file outside the workspace to a sandboxed command,

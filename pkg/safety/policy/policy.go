@@ -41,6 +41,8 @@ type Input struct {
 	TaintedOnlyBy func(family string) bool
 	// Instructions are files that sessions read as instructions, beside those that their names give away.
 	Instructions []string
+	// Aliases returns the paths that run later although their names do not say so. It may be nil.
+	Aliases func() []string
 	// Readable reports the files outside the workspace that a sandboxed command could read. It may be nil.
 	Readable func(path string) bool
 	// InTemp reports those of them that are in the commands' own temp folder. It may be nil.

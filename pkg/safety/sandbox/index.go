@@ -32,6 +32,8 @@ type index struct {
 	found   map[string]finding
 	// valued holds the files that may have secrets in them, each as it was when those were last read.
 	valued map[string]stamp
+	// links holds the names that may be symlinks to what runs later.
+	links map[string]bool
 	// version changes when a found path may be another file than before.
 	version uint64
 }
@@ -48,7 +50,7 @@ type finding struct {
 func newIndex(tops, skip []string) *index {
 	x := &index{
 		tops: tops, skip: skip, maxFolders: MaxScanFolders, found: map[string]finding{}, valued: map[string]stamp{},
-		identity: identities(tops), version: uint64(time.Now().UnixNano()),
+		links: map[string]bool{}, identity: identities(tops), version: uint64(time.Now().UnixNano()),
 	}
 	x.rescan()
 	return x
@@ -98,7 +100,7 @@ func (x *index) scan(queue []string) {
 	}
 }
 
-// A listing has a folder's folders, and those of its files that need care.
+// A listing has a folder's folders and symlinks, and those of its files that need care.
 type listing struct {
 	dir     string
 	entries []fs.DirEntry
@@ -109,7 +111,8 @@ func list(dir string) listing {
 	entries, err := os.ReadDir(dir)
 	ordinary := func(entry fs.DirEntry) bool {
 		path := filepath.Join(dir, entry.Name())
-		return !entry.IsDir() && !sensitive.HasValues(path) && !sensitive.RunsLater(path) && !sensitive.Instructs(path)
+		mayHoldMore := entry.IsDir() || entry.Type()&fs.ModeSymlink != 0
+		return !mayHoldMore && !sensitive.HasValues(path) && !sensitive.RunsLater(path) && !sensitive.Instructs(path)
 	}
 	return listing{dir: dir, entries: slices.DeleteFunc(entries, ordinary), locked: os.IsPermission(err)}
 }
@@ -120,6 +123,7 @@ func (x *index) consider(path string, isDir bool) bool {
 		return false
 	}
 	x.noteValues(path, isDir)
+	x.noteLink(path, isDir)
 	guarded := sensitive.RunsLater(path) || !isDir && sensitive.IsCredential(path)
 	instructs := sensitive.Instructs(path) && !sensitive.Instructs(filepath.Dir(path))
 	if _, known := x.found[path]; !known && (guarded || instructs) {

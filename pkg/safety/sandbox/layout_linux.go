@@ -51,7 +51,7 @@ func (t *tree) pins(p *plan) []step {
 
 // pinned returns the folders that commands must not rename.
 func (p *plan) pinned() []string {
-	guarded := slices.Concat(p.Hide, p.Mask)
+	guarded := slices.Concat(p.Hide, p.Mask, p.Pin)
 	for _, path := range p.Freeze {
 		if sensitive.HoldsRunsLater(filepath.Dir(path)) { // or .claude could be moved aside, changed and moved back
 			guarded = append(guarded, path)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -55,6 +56,8 @@ type survey struct {
 	at     time.Time
 	plan   plan
 	repo   repository
+	// hooks are the aliases of git's hooks.
+	hooks []string
 }
 
 // seenBy returns the survey's plan and repository, less what is outside the workspace if c is enclosed.
@@ -147,6 +150,9 @@ func (s *Sandbox) plan(p *place, c Command, level Level) (*plan, error) {
 			pl.Freeze = append(pl.Freeze, path)
 		}
 	}
+	if !c.GitWrite {
+		p.guardAliases(&pl)
+	}
 	if c.Tainted && !c.GitWrite {
 		pl.freezeInstructions(c.Instructions, p.roots)
 	}
@@ -174,6 +180,14 @@ func (pl *plan) freezeInstructions(files, roots []string) {
 			pl.Version += identity(path)
 		}
 	}
+}
+
+// refreshIndex brings p.index up to date, also where no command could run, since the file tools can.
+func (s *Sandbox) refreshIndex(p *place, path string) {
+	if err := s.resurvey(p, cmp.Or(path, os.Getenv("PATH"))); err != nil && p.index == nil {
+		p.index = newIndex(p.roots, s.own())
+	}
+	p.index.catchUp()
 }
 
 // resurvey brings p.survey up to date.
@@ -224,7 +238,7 @@ func (s *Sandbox) resurvey(p *place, path string) error {
 		}
 		p.index = newIndex(scanned, shut)
 	}
-	p.survey = survey{inputs: inputs, at: time.Now(), plan: pl, repo: repo}
+	p.survey = survey{inputs: inputs, at: time.Now(), plan: pl, repo: repo, hooks: p.hookAliases()}
 	return nil
 }
 

@@ -52,7 +52,7 @@ func seatbelt(p *plan, xcode string) []string {
 		add("allow file-read*", strings.TrimSuffix(xcode, "/Contents/Developer"))
 	}
 	add("allow file-read* file-write*", append([]string{p.Tmp}, p.Write...)...)
-	add("deny file-write*", p.Freeze...)
+	add("deny file-write*", slices.Concat(p.Freeze, p.Reserve)...)
 	add("deny file-read* file-write*", slices.Concat(p.Hide, p.Mask)...)
 	// The last rule that matches holds, so deeper paths go later.
 	slices.SortStableFunc(rules, func(a, b rule) int { return len(a.path) - len(b.path) })

@@ -17,8 +17,13 @@ import (
 // gitPathSettings name files and folders that git reads.
 const gitPathSettings = "hookspath excludesfile attributesfile template templatedir ignorerevsfile allowedsignersfile"
 
-// gitPaths returns the paths that a git config gives under one of some keys.
-func gitPaths(config, keys, home string) (paths []string) {
+// gitPaths returns the full paths that a git config gives under one of some keys.
+func gitPaths(config, keys, home string) []string {
+	return slices.DeleteFunc(gitValues(config, keys, home), func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+// gitValues is gitPaths with the relative ones too.
+func gitValues(config, keys, home string) (paths []string) {
 	content, _ := readSmall(config, 1<<20)
 	for line := range strings.Lines(string(content)) {
 		key, value, _ := strings.Cut(line[strings.IndexByte(line, ']')+1:], "=")
@@ -34,7 +39,7 @@ func gitPaths(config, keys, home string) (paths []string) {
 		if rest, is := strings.CutPrefix(value, "~/"); is {
 			value = filepath.Join(home, rest)
 		}
-		if filepath.IsAbs(value) {
+		if value != "" {
 			paths = append(paths, filepath.Clean(value))
 		}
 	}

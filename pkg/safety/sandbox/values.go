@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"os"
 
 	"github.com/palyra/palyra/pkg/safety/sensitive"
@@ -17,10 +16,7 @@ func (s *Sandbox) Secrets(roots []string, path string, learn func(name, value st
 	defer s.leave(p)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := s.resurvey(p, cmp.Or(path, os.Getenv("PATH"))); err != nil && p.index == nil {
-		p.index = newIndex(roots, s.own()) // no command can run, but the file tools can
-	}
-	p.index.catchUp()
+	s.refreshIndex(p, path)
 	for file, told := range p.index.valued {
 		info, err := os.Stat(file) // through a symlink too, as a program would load it
 		if err != nil {

@@ -60,6 +60,8 @@ type plan struct {
 	Freeze, Mask []string
 	// Reserve are paths to keep as they are, which no mount can cover: symlinks, and those that do not exist.
 	Reserve []string
+	// Pin are those of Freeze and Reserve whose folders must not be renamed, since only their place makes them run.
+	Pin []string
 	// Git are the git folders whose data is writable.
 	Git []string
 	// Kept are the folders beside the workspace whose changes are kept for undo.

@@ -86,6 +86,17 @@ func HoldsRunsLater(path string) bool {
 	return name != ".github" && name != ".config" && runsLater.parents()[name]
 }
 
+// RunLaterIn returns the paths that run later in a folder of which HoldsRunsLater is true, whether or not they exist.
+func RunLaterIn(folder string) (paths []string) {
+	prefix := strings.ToLower(filepath.Base(folder)) + "/"
+	for member := range runsLater.members() {
+		if name, in := strings.CutPrefix(member, prefix); in {
+			paths = append(paths, filepath.Join(folder, name))
+		}
+	}
+	return paths
+}
+
 // Instructs reports whether later sessions will take what is at a path as the user's own instructions.
 func Instructs(path string) bool { return instructs.covers(path) }
 
