@@ -109,11 +109,15 @@ func prepareList(_ context.Context, env *tool.Env, in listInput) (*tool.Action, 
 	if err != nil {
 		return nil, err
 	}
+	return listAction(s, cmp.Or(in.Depth, 1<<20), ""), nil
+}
+
+func listAction(s scope, depth int, heading string) *tool.Action {
 	return reading(path.Join(s.name, s.glob), tool.Search, s.place, func(ctx context.Context) (tool.Result, error) {
-		l := listing{scope: s, depth: cmp.Or(in.Depth, 1<<20)}
+		l := listing{scope: s, depth: depth}
 		note, err := s.walk(ctx, l.visit)
-		return tool.Result{Text: l.String() + note}, err
-	}), nil
+		return tool.Result{Text: heading + l.String() + note}, err
+	})
 }
 
 // A listing that does not fit gives up its deepest levels first, so that a

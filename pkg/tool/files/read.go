@@ -38,6 +38,9 @@ func prepareRead(_ context.Context, env *tool.Env, in readInput) (*tool.Action, 
 	if err != nil {
 		return nil, err
 	}
+	if p.isDir() {
+		return listAction(scope{place: p}, 1, p.name+" is a folder, which holds:\n"), nil
+	}
 	action := reading(p.name, tool.Read, p, func(ctx context.Context) (tool.Result, error) { return read(ctx, p, in) })
 	action.Shows = p.abs
 	return action, nil

@@ -60,9 +60,16 @@ func TestImages(t *testing.T) {
 	}
 	b.put("webp", "RIFF\x1a\x00\x00\x00WEBPVP8L\x0d\x00\x00\x00\x2f\x00\x00\x00\x10\x07\x10\x11\x11\x88\x88\xfe\x07\x00")
 	b.gives("read_file", args{"path": "webp"}, "Image webp, 1x1.")
-	for name, want := range map[string]string{"cut": "damaged", "big": "artifact.MaxBytes", "bin": "binary", ".": "folder", "no": "does not exist"} {
+	for name, want := range map[string]string{"cut": "damaged", "big": "artifact.MaxBytes", "bin": "binary", "no": "does not exist"} {
 		b.fails("read_file", args{"path": name}, want)
 	}
+}
+
+func TestReadingAFolderListsIt(t *testing.T) {
+	b := setup(t, "README.md", "", "src/main.go", "", "src/deep/a.go", "")
+	b.gives("read_file", args{"path": "."}, ". is a folder, which holds:\nREADME.md\nsrc/\n")
+	b.gives("read_file", args{"path": "src/"}, "src is a folder, which holds:\nsrc/deep/\nsrc/main.go\n")
+	b.fails("edit_file", edit("src", "a", "b"), "is a folder")
 }
 
 func TestHugeFilesAreRefused(t *testing.T) {
