@@ -71,7 +71,11 @@ func exportMarkdown(w *bufio.Writer, s *v1.Session, all []*v1.JournalEvent) {
 	for _, e := range all {
 		switch event := e.Event.Event.(type) {
 		case *v1.RunStreamEvent_Prompt:
-			fmt.Fprintf(w, "\n## User\n\n%s\n", event.Prompt.Text)
+			author := "User"
+			if event.Prompt.GetOrigin().GetAutomatic() {
+				author = "Palyra"
+			}
+			fmt.Fprintf(w, "\n## %s\n\n%s\n", author, event.Prompt.Text)
 			for _, a := range event.Prompt.Attachments {
 				fmt.Fprintf(w, "\nAttached: %s\n", text.Line(a.Name, 200))
 			}

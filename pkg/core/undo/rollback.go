@@ -150,10 +150,10 @@ func (u Service) planChanges(ctx context.Context, r *rollback, force bool) error
 	return nil
 }
 
-// conversation notes the prompts that a rollback takes away, and what its calls did out of its reach.
+// conversation notes the user's prompts that a rollback takes away, and what its calls did out of its reach.
 func (u Service) conversation(ctx context.Context, id ids.ID, head uint64, scope v1.RollbackScope, result *v1.RollbackResponse) error {
 	return u.since(ctx, id, head, result.Checkpoint, func(e *v1.RunStreamEvent) {
-		if p := e.GetPrompt(); p != nil && scope != v1.RollbackScope_ROLLBACK_SCOPE_FILES {
+		if p := e.GetPrompt(); p != nil && !p.GetOrigin().GetAutomatic() && scope != v1.RollbackScope_ROLLBACK_SCOPE_FILES {
 			result.Prompts = slices.Insert(result.Prompts, 0, text.Line(p.Text, 80))
 		}
 		note := outOfReach(e.GetToolProposal())

@@ -34,6 +34,18 @@ func TestARunGoesOnUntilItsCheckPasses(t *testing.T) {
 	contains(t, "the notes", notesOf(lastRequest(server)), "No command checks")
 }
 
+func TestTheRoundsOfAGoalAreNotTheUsersTurns(t *testing.T) {
+	d, _ := atDesk(t, echoing, "")
+	d.Fails(6, "", in("k", "--until", "false", "--max-rounds", "3", "try")...)
+	plan := pt.Decode[v1.RollbackResponse](t, d.OK("sessions", "rollback", "k", "--preview", "--output", "json"))
+	if !slices.Equal(plan.Prompts, []string{"try"}) {
+		t.Errorf("a rollback would take back %q", plan.Prompts)
+	}
+	exported := d.OK("sessions", "export", "k")
+	contains(t, "the export", exported, "## User\n\ntry", "## Palyra\n\nThe check failed")
+	lacks(t, "the export", exported, "## User\n\nThe check failed")
+}
+
 func TestAGoalThatIsNotMetHasItsOwnExitCode(t *testing.T) {
 	d, server := atDesk(t, echoing, "")
 	r := d.Fails(6, "--max-rounds", "agent", "run", "--until", "echo still red; exit 3", "try")
