@@ -80,15 +80,18 @@ func (f *feed) shows(pattern *regexp.Regexp) bool {
 	return pattern.MatchString(f.unread.peek() + f.screen.peek())
 }
 
-// silence returns how long nothing has been written, counted from since at the earliest, and whether the
-// output then stopped in the middle of a line, as a prompt does.
-func (f *feed) silence(since time.Time) (_ time.Duration, atPrompt bool) {
+// silence returns how long nothing has been written, counted from since at the earliest, and the unread line
+// that the output then stopped in the middle of, as a prompt does. A progress bar does not count.
+func (f *feed) silence(since time.Time) (_ time.Duration, unfinished string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.wrote.Before(since) {
-		return time.Since(since), false
+		return time.Since(since), ""
 	}
-	return time.Since(f.wrote), strings.TrimSpace(f.screen.peek()) != "" && !f.screen.redrawn()
+	if f.screen.redrawn() {
+		return time.Since(f.wrote), ""
+	}
+	return time.Since(f.wrote), f.screen.peek()
 }
 
 // lastLines returns up to n lines from the end of all the output.

@@ -20,7 +20,7 @@ func jobsSpec() tool.Spec {
 	return tool.Spec{
 		Name: "shell_jobs",
 		Description: "List this session's shell jobs, read a job's new output, or stop it. " +
-			"wait reads once the job ends, prints a match for until, or listens on port.",
+			"wait reads once the job ends or prompts, prints a match for until, or listens on port.",
 		Schema: json.RawMessage(`{"type":"object","properties":{"action":{"type":"string","enum":["list","read","wait","stop"]},` +
 			`"id":{"type":"integer","description":"Default: the latest"},"until":{"type":"string","description":"A regular expression"},` +
 			`"port":{"type":"integer"},"wait_seconds":{"type":"number","description":"Default 120 for wait"}},"required":["action"]}`),
@@ -117,6 +117,7 @@ func (s *Shell) readAfter(ctx context.Context, env *tool.Env, j *job, w wait, po
 		defer stop()
 		w.ready = s.watchPort(watching, j, port)
 	}
+	w.surePrompt = j.terminal && port == 0 && w.output == nil // a REPL never ends by itself
 	if err := j.await(ctx, env, w); err != nil {
 		return tool.Result{}, err
 	}

@@ -78,6 +78,8 @@ func hint(exit sandbox.Exit, output string) string {
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(output, sign) })
 	}
 	const ask = `call shell again with "unsandboxed": true, which asks the user.`
+	const blocked = "The sandbox may have blocked this: it reaches hosts only through $HTTPS_PROXY (Node's fetch needs NODE_USE_ENV_PROXY=1), " +
+		"and writes only to the workspace (.git only through git) and $TMPDIR."
 	switch {
 	case says("can only add regular files"):
 		return "git met a credential file that the sandbox masks. Add the other files by name, or put that one in .gitignore."
@@ -87,9 +89,10 @@ func hint(exit sandbox.Exit, output string) string {
 		return "The sandbox has neither the user's SSH keys nor their git credentials. If the remote needs them, " + ask
 	case says("connect tunnel failed, response 403", "tunnel connection failed: 403"):
 		return "" // the proxy refused a host, and the gate says why
-	case says("read-only file system", "permission denied", "operation not permitted", "network is unreachable",
-		"could not resolve", "name resolution", "eai_again", "enetunreach", "erofs", "eacces"):
-		return "The sandbox may have blocked this: it reaches hosts only through $HTTPS_PROXY (Node's fetch needs NODE_USE_ENV_PROXY=1), and writes only to the workspace (.git only through git) and $TMPDIR. If you need more, " + ask
+	case says("read-only file system", "permission denied", "erofs", "eacces"):
+		return blocked + " A program that keeps scratch files in the home folder works with HOME=$TMPDIR. If you need more, " + ask
+	case says("operation not permitted", "network is unreachable", "could not resolve", "name resolution", "eai_again", "enetunreach"):
+		return blocked + " If you need more, " + ask
 	case exit.Code != 0 && (output == "" || says("no such file", "not found", "connect", "enoent", "resource busy", "dial ")):
 		return "The sandbox hides most files outside the workspace, and has no network but $HTTPS_PROXY. If that is the cause, " + ask
 	}

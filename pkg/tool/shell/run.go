@@ -190,5 +190,9 @@ func keys(line string) string {
 	case len(line) == 1 && line[0] < ' ' && line != "\n":
 		return line
 	}
-	return strings.TrimSuffix(line, "\n") + "\r"
+	text, ended := strings.CutSuffix(line, "\n")
+	if last := text[strings.LastIndexByte(text, '\n')+1:]; ended && last != text && strings.IndexAny(last, " \t") == 0 {
+		return line + "\r" // Python runs an indented block only after an empty line
+	}
+	return text + "\r"
 }

@@ -167,6 +167,16 @@ func TestABlockedCommandSaysHowToAskAndOnlyThePermitLetsItOut(t *testing.T) {
 	f.expect(args, false)
 }
 
+func TestAProgramThatWritesToTheHomeFolderNeedNotLeaveTheSandbox(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	if st := f.sandbox.Status(f.env.Roots); st.Level == sandbox.None && os.Getenv("PALYRA_TEST_ALL") != "1" {
+		t.Skip(st.Reason)
+	}
+	f.expect(`{"command":"bash -c 'mkdir -p ~/.scratch'"}`, true, "HOME=$TMPDIR")
+	f.expect(`{"command":"HOME=$TMPDIR bash -c 'mkdir -p ~/.scratch'"}`, false)
+}
+
 // Pitfall 19.
 func TestCommandsDoNotHang(t *testing.T) {
 	t.Parallel()

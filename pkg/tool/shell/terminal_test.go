@@ -44,6 +44,36 @@ func TestAPromptThatComesBeforeTheWaitEndsIt(t *testing.T) {
 	}
 }
 
+func TestWaitingForAJobOnATerminalEndsAtItsPrompt(t *testing.T) {
+	f := newFixture(t)
+	f.expect(`{"command":"until [ -e go ]; do sleep 0.02; done; read -p '(Pdb) '","tty":true,"timeout_seconds":0.05}`, false, "Job 1")
+	f.expect(`{"command":"touch go"}`, false)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // well short of the wait's own limit
+	defer cancel()
+	var out strings.Builder
+	if _, err := f.try(ctx, `{"action":"wait"}`, &out); err != nil || out.String() != "(Pdb) " {
+		t.Errorf("the wait gave %q, %v", out.String(), err)
+	}
+
+	f.expect(`{"command":"until [ -e on ]; do sleep 0.02; done; printf 'a_test.py ..'; sleep 1; echo .","tty":true,"timeout_seconds":0.05}`, false, "Job 2")
+	f.expect(`{"command":"touch on"}`, false)
+	f.expect(`{"action":"wait"}`, false, "a_test.py ...", "ended")
+}
+
+func TestOnlyAnIndentedBlockGetsAnEmptyLineAfterIt(t *testing.T) {
+	for typed, want := range map[string]string{
+		"def f():\n  return 1\n": "def f():\n  return 1\n\r",
+		"def f():\n  a = 1":      "def f():\n  a = 1\r",
+		"if a:\n\tb()\n\n":       "if a:\n\tb()\n\r",
+		"  a = 1\n":              "  a = 1\r",
+		"next\nnext\n":           "next\nnext\r", // a debugger repeats its command on an empty line
+	} {
+		if got := keys(typed); got != want {
+			t.Errorf("%q presses %q, want %q", typed, got, want)
+		}
+	}
+}
+
 func TestACommandThatOutlastsItsWaitBecomesAJob(t *testing.T) {
 	f := newFixture(t)
 	f.expect(`{"command":"until [ -e go ]; do sleep 0.02; done; seq 30; exit 3","timeout_seconds":0.05}`, false, "goes on as job 1")

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/palyra/palyra/pkg/safety/sandbox"
@@ -20,6 +22,9 @@ const (
 	lookInterval  = 25 * time.Millisecond
 )
 
+// promptEnd matches how the prompts of shells, REPLs, debuggers and installers end.
+var promptEnd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[>$#:?)\]] $`) })
+
 // A wait is for a job's end, for its limit, or for whichever of the rest comes first.
 type wait struct {
 	limit time.Duration
@@ -27,6 +32,8 @@ type wait struct {
 	output *regexp.Regexp
 	// prompt ends it when the job seems to want input, and silence when the job has long written nothing.
 	prompt, silence bool
+	// surePrompt is prompt for a patient wait: a line that only stops short, as a row of dots does, is not enough.
+	surePrompt bool
 	// since is when the job was given the input that it is to answer. A quick answer is there before the wait begins.
 	since time.Time
 	// ready is closed when something else that is waited for has come.
@@ -38,7 +45,7 @@ func (j *job) await(ctx context.Context, env *tool.Env, w wait) error {
 	limited, cancel := withTimeout(ctx, env, w.limit)
 	defer cancel()
 	var look <-chan time.Time
-	if w.output != nil || w.prompt {
+	if w.output != nil || w.prompt || w.surePrompt {
 		ticker := time.NewTicker(lookInterval)
 		defer ticker.Stop()
 		look = ticker.C
@@ -53,8 +60,9 @@ func (j *job) await(ctx context.Context, env *tool.Env, w wait) error {
 			return context.Cause(ctx)
 		case <-look:
 		}
-		silent, atPrompt := j.output.silence(cmp.Or(w.since, j.began))
-		wantsInput := w.prompt && atPrompt && silent >= promptSilence || w.silence && silent >= plainSilence
+		silent, line := j.output.silence(cmp.Or(w.since, j.began))
+		atPrompt := w.prompt && strings.TrimSpace(line) != "" || w.surePrompt && promptEnd().MatchString(line)
+		wantsInput := atPrompt && silent >= promptSilence || w.silence && silent >= plainSilence
 		if wantsInput || w.output != nil && j.output.shows(w.output) {
 			return nil
 		}
