@@ -106,6 +106,14 @@ func TestARebuildAsksNothingAndPushesNobodyOut(t *testing.T) {
 	}, full)
 }
 
+func TestAGeneratedFolderThatWasFilledUnderAnotherNameIsOneLine(t *testing.T) {
+	inWorlds(t, ":", func(w *world) {
+		cp := w.turn()
+		w.agent("mkdir new; echo 1 >new/README.md; echo 2 >new/TAG; mv new .pytest_cache; echo 3 >.pytest_cache/nodeids; echo 4 >own")
+		w.undoes(cp, "delete .pytest_cache (4), delete own")
+	})
+}
+
 // Pitfall 10.
 func TestQuotaDropsTheOldestFirst(t *testing.T) {
 	inWorlds(t, ":", func(w *world) {

@@ -26,6 +26,12 @@ func summarize(steps []Step, crowds bool) []Step {
 		if c.whole == nil && wholes[st.step.item] && st.Action != Rename {
 			c.whole = st.step.item
 		}
+		// pytest fills its cache under another name, and then renames that.
+		for up := st.step.parent; c.whole == nil && st.step.old.kind == absent && up != nil; up = up.parent {
+			if wholes[up] {
+				c.whole = up
+			}
+		}
 		if c.whole != nil && st.Action.acts() && st.Action != Rename {
 			c.action, c.reason = Restore, ""
 		}
