@@ -71,3 +71,14 @@ func TestAdviceAboutAnotherSessionSaysToOpenItFirst(t *testing.T) {
 	do := typist(t, own.At(now.Session))
 	do(do("/apply", "work.txt").Confirm.Line, "`/session "+other.Session+"` and then `/apply undo`")
 }
+
+func TestALongDiffComesAfterTheShortOnes(t *testing.T) {
+	t.Parallel()
+	h, _ := palyratest.WithModel(t, runsThePrompt)
+	c := &Chat{Client: h.Client(), Workspace: h.Workspace, Mode: v1.ApprovalMode_APPROVAL_MODE_ALLOW}
+	finish(t, c, "seq 5000 >a.lock; seq 9 >b.js; echo 1 >c.js")
+	shown := typist(t, c)("/diff", "b.js").Text
+	if b, c, lock := strings.Index(shown, "b.js"), strings.Index(shown, "c.js"), strings.Index(shown, "a.lock"); b > c || c > lock {
+		t.Errorf("b.js is at %d, c.js at %d and a.lock at %d", b, c, lock)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
@@ -32,10 +33,14 @@ func (c *Chat) Changes(ctx context.Context) ([]*v1.FileChange, error) {
 	return all.GetChanges(), err
 }
 
-// Describe returns changes to files as Markdown, with their diffs.
+// longDiffBytes is the size of a diff that takes many screens, as that of a lock file or a coverage report does.
+const longDiffBytes = 8 << 10
+
+// Describe returns changes to files as Markdown, with their diffs. Long ones come last, so that they bury no others.
 func (c *Chat) Describe(changes ...*v1.FileChange) string {
+	bulk := func(change *v1.FileChange) int { return max(len(change.Diff.GetUnified()), longDiffBytes) }
 	var b strings.Builder
-	for _, change := range changes {
+	for _, change := range slices.SortedStableFunc(slices.Values(changes), func(a, b *v1.FileChange) int { return bulk(a) - bulk(b) }) {
 		fmt.Fprintf(&b, "**%s** %s%s\n\n", output.Word(change.Kind), c.changed(change), aside(change.Note))
 		if unified := change.Diff.GetUnified(); unified != "" {
 			b.WriteString(text.Fenced("diff", unified) + "\n\n")
