@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
 	pt "github.com/palyra/palyra/pkg/dev/palyratest"
 	"github.com/palyra/palyra/pkg/model/modeltest"
 	tg "github.com/palyra/palyra/pkg/server/channel/telegramtest"
@@ -128,5 +131,33 @@ func TestAFileThatNoModelReadsIsThereForCommands(t *testing.T) {
 	p.next(keeper, "keys.db holds a secret")
 	if held := h.Holding(secret); len(held) > 0 {
 		t.Errorf("the secret is in the clear in %v", held)
+	}
+}
+
+func TestASlowCommandHoldsUpOnlyItsChat(t *testing.T) {
+	t.Parallel()
+	var compacting atomic.Bool
+	h, model := pt.WithModel(t, func(r modeltest.Request) modeltest.Turn {
+		if compacting.Swap(false) {
+			return modeltest.Turn{Hold: make(chan struct{})}
+		}
+		return pt.Say("answer to " + r.LastUserText)
+	})
+	p := pairedTelegram(t, h, "--user", fmt.Sprint(partner))
+	p.say("one", "answer to one")
+	compacting.Store(true)
+	p.Write(keeper, keeper, "/compact")
+	pt.Eventually(t, "the request for a summary", func() bool { return !compacting.Load() })
+	p.Write(keeper, keeper, "two")
+	p.Write(partner, partner, "three")
+	p.next(partner, "answer to three")
+	lacks(t, "what the model got", model.Requests()[2].LastUserText, "two")
+
+	p.killAtRest(h)
+	h.OK("daemon", "token")
+	p.next(keeper, "Palyra stopped during this command")
+	p.next(keeper, "answer to two")
+	if runs := must(h.Client().Gateway().ListRuns(t.Context(), &v1.ListRunsRequest{})).Runs; len(runs) != 3 {
+		t.Errorf("the runs are %v", runs)
 	}
 }

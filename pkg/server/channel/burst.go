@@ -43,7 +43,7 @@ func (l *line) gather(ctx context.Context, m *heard) (time.Duration, error) {
 	if m.begun || m.isCommand() && !m.mayBeCut() || m.Problem != "" {
 		return 0, nil
 	}
-	later, err := store.All(ctx, l.cfg.DB, scanHeard, selectHeard+"AND position > ? ORDER BY position LIMIT ?", l.name, m.position, lookAhead)
+	later, err := l.heardAfter(ctx, m.position)
 	last := m
 	for _, next := range later {
 		if next.Chat != m.Chat || next.Person.Key != m.Person.Key {
@@ -69,7 +69,11 @@ func (l *line) gather(ctx context.Context, m *heard) (time.Duration, error) {
 	return 0, err
 }
 
-const selectHeard = "SELECT position, created, state, record FROM channel_inbox WHERE channel = ? AND state < 2 "
+// heardAfter returns the next messages that have not been dealt with, of all chats.
+func (l *line) heardAfter(ctx context.Context, position int64) ([]*heard, error) {
+	return store.All(ctx, l.cfg.DB, scanHeard, `SELECT position, created, state, record FROM channel_inbox
+		WHERE channel = ? AND state < 2 AND position > ? ORDER BY position LIMIT ?`, l.name, position, lookAhead)
+}
 
 func scanHeard(row store.Scanner) (m *heard, err error) {
 	m = new(heard)

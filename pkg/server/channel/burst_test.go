@@ -56,7 +56,7 @@ func TestWhatIsSentWithOneTapIsOnePrompt(t *testing.T) {
 		"words and more words":       {[]*message{{Text: "a"}, {Text: "b"}}, "a+0 b+0", ""},
 		"a text that the app cut up": {[]*message{{Text: page}, {Text: page}, {Text: "end"}, {Text: "b"}}, page + "\n\n" + page + "\n\nend+0 b+0", ""},
 		"words after a long text":    {[]*message{{Text: page}, {Text: "b", SendTime: &timestamppb.Timestamp{Seconds: 60}}}, page + "+0 b+0", ""},
-		"an album":                   {[]*message{photo("x", "", 1), {Text: "b", Chat: "2"}, photo("x", "compare", 1)}, "compare+2 b+0", ""},
+		"an album":                   {[]*message{photo("x", "", 1), {Text: "b", Chat: "2"}, photo("x", "compare", 1)}, "b+0 compare+2", ""},
 		"two albums":                 {[]*message{photo("x", "a", 1), photo("y", "b", 1), photo("y", "", 1)}, "a+1 b+2", ""},
 		"an album with a film":       {[]*message{photo("x", "a", 1), {Album: "x", Problem: "No films"}, photo("x", "", 1)}, "a+2", "No "},
 		"an album that is too large": {[]*message{photo("x", "", MaxFilesBytes), photo("x", "", 1)}, "", "Tha"},
@@ -73,6 +73,7 @@ func TestWhatIsSentWithOneTapIsOnePrompt(t *testing.T) {
 			hear := func(after time.Duration) {
 				w.now = w.now.Add(after)
 				for must(l.hearNext(t.Context())).Equal(w.now) {
+					l.working.Wait()
 				}
 			}
 			for _, m := range c.messages {

@@ -3,7 +3,8 @@
 // The database holds all of its state. What is to be sent goes into an outbox, in the transaction that
 // gives rise to it, and leaves once the service has taken it. What arrives goes into an inbox before the
 // service is told so, with the id of the run that it will start. So a crash loses nothing and starts
-// nothing twice. It can repeat the one message that was on its way, as no service takes an id to prevent that.
+// nothing twice. It can repeat the one message that was on its way to a chat,
+// as no service takes an id to prevent that.
 package channel
 
 import (

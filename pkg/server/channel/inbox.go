@@ -68,37 +68,57 @@ type heard struct {
 
 func (m *heard) isCommand() bool { return strings.HasPrefix(m.Text, "/") }
 
-// hearNext deals with the oldest message in the inbox, and returns when to look again, or the zero time if there is none.
-func (l *line) hearNext(ctx context.Context) (time.Time, error) {
-	m, err := scanHeard(l.cfg.DB.QueryRow(ctx, selectHeard+"ORDER BY position LIMIT 1", l.name))
-	if errors.Is(err, sql.ErrNoRows) {
-		return time.Time{}, nil
-	} else if err != nil {
-		return time.Time{}, err
+// hearNext takes up the oldest message whose turn has come in its chat, and returns
+// when to look again, or the zero time for when the bell rings. No chat waits for another's message.
+func (l *line) hearNext(ctx context.Context) (next time.Time, _ error) {
+	passed, room := l.incoming.atWork()
+	for after := int64(0); room; {
+		page, err := l.heardAfter(ctx, after)
+		if err != nil || len(page) == 0 {
+			return next, err
+		}
+		after = page[len(page)-1].position
+		for _, m := range page {
+			if passed[m.Chat] {
+				continue
+			}
+			passed[m.Chat] = true
+			wait, err := l.gather(ctx, m)
+			if err != nil {
+				return next, err
+			}
+			if wait <= 0 {
+				l.assign(ctx, l.incoming, m.Chat, func() error { return l.dealWith(ctx, m) })
+				return l.cfg.Now(), nil
+			}
+			next = sooner(next, l.cfg.Now().Add(wait))
+		}
 	}
-	if wait, err := l.gather(ctx, m); err != nil || wait > 0 {
-		return l.cfg.Now().Add(wait), err
-	}
+	return next, nil
+}
+
+// dealWith takes a message from its beginning to its end. After an error it is still in the inbox.
+func (l *line) dealWith(ctx context.Context, m *heard) error {
 	stored, err := findChannel(ctx, l.cfg.DB, l.name)
 	if err != nil {
-		return time.Time{}, err
+		return err
 	}
 	if m.place, err = l.placeOf(ctx, stored.Channel, m.Chat); err != nil {
-		return time.Time{}, err
+		return err
 	}
 	var reply string
 	if hears(stored.Channel, m.Chat, m.Person.Key) {
 		if err := l.begin(ctx, m); err != nil {
-			return time.Time{}, err
+			return err
 		}
 		reply, err = l.hear(ctx, m)
 	}
 	if ctx.Err() != nil {
-		return time.Time{}, ctx.Err()
+		return ctx.Err()
 	} else if err != nil {
 		reply = "That did not work:\n\n" + text.Fenced("", err.Error())
 	}
-	return l.cfg.Now(), l.cfg.DB.Write(ctx, store.Lazy, func(tx *store.Tx) error { return l.end(tx, m, reply) })
+	return l.cfg.DB.Write(ctx, store.Lazy, func(tx *store.Tx) error { return l.end(tx, m, reply) })
 }
 
 // placeOf returns where a chat is. If its session or its folder is gone, it begins as a new chat does.

@@ -57,6 +57,7 @@ func TestAMessageIsDealtWithOnceWhereverTheDaemonStops(t *testing.T) {
 			must(0, (&ear{line: l}).Message(t.Context(), &v1.IncomingMessage{Key: "7", Chat: "1", Person: &v1.ChannelPeer{Key: "1"}, Text: c.text}))
 			w.now = w.now.Add(commentPause)
 			_, _ = l.hearNext(ctx)
+			l.working.Wait()
 		}
 		if len(d.heard) != c.heard || d.heard[0] != d.heard[c.heard-1] {
 			t.Errorf("%+v: heard under the ids %v", c, d.heard)

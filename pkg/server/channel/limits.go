@@ -11,6 +11,8 @@ const (
 	MaxDeliveryTime = 72 * time.Hour
 	// MaxFilesBytes is the most that the files of one message from a chat may be together.
 	MaxFilesBytes = 24 << 20
+	// MaxBusyChats is how many chats of one channel may have a message taken up at once, and how many may be sent a file. Others wait their turn.
+	MaxBusyChats = 8
 	// MaxCodes is how many pairing codes of one channel may be open. Further strangers get no answer until one ends.
 	MaxCodes = 10
 	// CodeLifetime is how long a pairing code is good for.

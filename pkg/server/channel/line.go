@@ -35,14 +35,15 @@ const (
 func scopeOf(channel string) string { return "channel:" + channel }
 
 // A line is a channel at work: a goroutine that sends, one that listens, and one that takes up the inbox.
+// The first and the last each have a crew for what may take long.
 type line struct {
 	cfg  *Config
 	name string
 	kind v1.ChannelKind
 
-	outgoing, incoming bell
+	outgoing, incoming *crew
 	working            sync.WaitGroup
-	pacer              pacer // only the sender uses it
+	pacer              pacer
 
 	connecting sync.Mutex // guards connected
 	connected  carrier.Carrier
@@ -55,7 +56,7 @@ type line struct {
 
 func newLine(cfg *Config, c *v1.ChatChannel) *line {
 	return &line{
-		cfg: cfg, name: c.Name, kind: c.Kind, outgoing: make(bell, 1), incoming: make(bell, 1),
+		cfg: cfg, name: c.Name, kind: c.Kind, outgoing: newCrew(), incoming: newCrew(),
 		previews: map[ids.ID]context.CancelFunc{},
 	}
 }
@@ -66,8 +67,8 @@ func (l *line) start(ctx context.Context) {
 	ctx, l.cancel = context.WithCancel(ctx)
 	l.life = ctx
 	l.followRunning(ctx)
-	l.working.Go(func() { l.work(ctx, l.outgoing, l.sendNext) })
-	l.working.Go(func() { l.work(ctx, l.incoming, l.hearNext) })
+	l.working.Go(func() { l.work(ctx, l.outgoing.bell, l.sendNext) })
+	l.working.Go(func() { l.work(ctx, l.incoming.bell, l.hearNext) })
 	l.working.Go(func() { l.listen(ctx) })
 }
 

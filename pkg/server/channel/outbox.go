@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -59,32 +60,39 @@ func (l *line) say(tx *store.Tx, chat, person, markdown string) error {
 }
 
 // sendNext sends one part of one message, and returns when there is more to send. Each chat
-// gets its messages in order, and one that is held up holds up no other chat.
+// gets its messages in order, and one that is held up holds up no other chat. A file may take minutes, so the crew sends it.
 func (l *line) sendNext(ctx context.Context) (next time.Time, _ error) {
+	uploading, room := l.outgoing.atWork()
 	firsts, err := store.All(ctx, l.cfg.DB, func(row store.Scanner) (m letter, err error) {
 		err = row.Scan(&m.position, &m.created, &m.due, &m.chat, &m.parts, &m.attempts)
 		return m, err
 	}, `SELECT position, created, due, chat, parts, attempts FROM channel_outbox WHERE position IN
 		(SELECT min(position) FROM channel_outbox WHERE channel = ? AND due IS NOT NULL GROUP BY chat) ORDER BY position`, l.name)
 	now := l.cfg.Now()
-	for _, m := range firsts {
-		at := later(time.UnixMilli(m.due), l.pacer.earliest(m.chat))
-		if !at.After(now) {
-			return now, l.send(ctx, m)
+	for _, row := range firsts {
+		if uploading[row.chat] {
+			continue
 		}
-		if next.IsZero() || at.Before(next) {
-			next = at
+		if at := later(time.UnixMilli(row.due), l.pacer.earliest(row.chat)); at.After(now) {
+			next = sooner(next, at)
+			continue
+		}
+		m, err := store.Record[v1.OutgoingMessage](l.cfg.DB.QueryRow(ctx, "SELECT record FROM channel_outbox WHERE position = ?", row.position))
+		switch {
+		case err != nil:
+			return now, err
+		case m.File == nil:
+			return now, l.send(ctx, row, m)
+		case room:
+			l.assign(ctx, l.outgoing, row.chat, func() error { return l.send(ctx, row, m) })
+			return now, nil
 		}
 	}
 	return next, err
 }
 
 // send tries a letter's next part, and records what came of it.
-func (l *line) send(ctx context.Context, row letter) error {
-	m, err := store.Record[v1.OutgoingMessage](l.cfg.DB.QueryRow(ctx, "SELECT record FROM channel_outbox WHERE position = ?", row.position))
-	if err != nil {
-		return err
-	}
+func (l *line) send(ctx context.Context, row letter, m *v1.OutgoingMessage) error {
 	wanted, err := l.stillWanted(ctx, m)
 	if err != nil {
 		return err
@@ -202,8 +210,17 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
+// sooner takes the zero time in a for never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || b.Before(a) {
+		return b
+	}
+	return a
+}
+
 // A pacer keeps a channel inside its service's rate limits.
 type pacer struct {
+	mu sync.Mutex // guards the rest
 	// held is when the service wants to hear from the channel again.
 	held time.Time
 	// chats are those that have been sent to lately.
@@ -213,11 +230,21 @@ type pacer struct {
 // An allowance is full again at rested, and has room for one more message from free on.
 type allowance struct{ free, rested time.Time }
 
-func (p *pacer) hold(until time.Time) { p.held = later(p.held, until) }
+func (p *pacer) hold(until time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.held = later(p.held, until)
+}
 
-func (p *pacer) earliest(chat string) time.Time { return later(p.held, p.chats[chat].free) }
+func (p *pacer) earliest(chat string) time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return later(p.held, p.chats[chat].free)
+}
 
 func (p *pacer) spend(chat string, pace carrier.Pace, now time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.chats == nil {
 		p.chats = map[string]allowance{}
 	}
