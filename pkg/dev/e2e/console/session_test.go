@@ -188,6 +188,7 @@ func TestThePageGoesOnAfterSleepALostNetworkAndARestart(t *testing.T) {
 	w.Kill()
 	p.Reload()
 	p.See("Reconnecting")
+	p.Await(`document.querySelector("img[src='icon.svg']").naturalWidth > 0`)
 	w.OK("daemon", "token")
 	once(t, p, "One, two, three.", "I heard: Meanwhile", "Run this command?")
 	p.Holds("Message", "half a thought")
@@ -293,5 +294,17 @@ func TestAnAnswerKeepsItsLinesMarksAndSources(t *testing.T) {
 	p.See(plain, "Bold, thin, old main (cmd/main.go:12)", "[2]: https://example.com/source")
 	if got := p.Eval(`[...document.querySelectorAll(".prose :is(strong, em, del)")].map((it) => it.innerText).join()`); got != "Bold,thin,old" {
 		t.Errorf("%q are styled", got)
+	}
+}
+
+func TestAWideTableScrollsOnAPhone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, scripts{"Report": {pt.Say("| Service | Region | Median | Slowest | Errors | Since |\n|-|-|-|-|-|-|\n| uploader | eu-central-1 | 12 ms | 340 ms | 1 in 900 | 3 May |")}})
+	session := w.finished(allows("Report"))
+	p := ct.Open(t, w.Home, ct.Phone)
+	p.Go("/sessions/" + session)
+	p.See("eu-central-1")
+	if got := p.Eval(`[...document.querySelectorAll(".prose tr")].map((row) => row.offsetHeight < 45).join()`); got != "true,true" {
+		t.Errorf("of the head and the row, these are one line high: %s", got)
 	}
 }

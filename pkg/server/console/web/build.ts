@@ -74,7 +74,7 @@ await build({
   entryPoints: ["worker/worker.ts"],
   outdir: dist,
   define: {
-    SHELL: JSON.stringify(["./", ...first]),
+    SHELL: JSON.stringify(["./", "icon.svg", ...first]),
     VERSION: JSON.stringify(createHash("sha256").update(page).digest("hex").slice(0, 16)),
   },
 });

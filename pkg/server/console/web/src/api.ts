@@ -2,6 +2,7 @@
 import { Code, ConnectError, createClient, type Interceptor } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-web";
 import { signal } from "@preact/signals";
+import { reworded } from "./advice.ts";
 import { ConsoleService } from "./gen/palyra/v1/console_pb.js";
 import { ApprovalsService, GatewayService } from "./gen/palyra/v1/gateway_pb.js";
 import { SessionService } from "./gen/palyra/v1/session_pb.js";
@@ -55,9 +56,7 @@ export function messageOf(error: unknown): string {
   if (hasCode(error, Code.Unknown, Code.DeadlineExceeded)) {
     return "The daemon did not answer. Check your connection and that Palyra is running, then try again.";
   }
-  const said = error instanceof ConnectError ? error.rawMessage : error instanceof Error ? error.message : String(error);
-  // It may begin with a file's name, which stays as it is.
-  return said.replace(/^[a-z](?=[a-z']*[\s:,])/, (letter) => letter.toUpperCase());
+  return reworded(error instanceof ConnectError ? error.rawMessage : error instanceof Error ? error.message : String(error));
 }
 
 export function idOf(id: { ulid: string } | undefined): string {

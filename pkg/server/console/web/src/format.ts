@@ -29,8 +29,13 @@ export function span(seconds: number): string {
   return `${+(seconds / 86400).toFixed(1)} days`;
 }
 
+/** Leaves out the present year, so that it fits a phone's line. */
 export function when(time: Timestamp | undefined): string {
-  return time ? timestampDate(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }) : "";
+  if (!time) return "";
+  const date = timestampDate(time);
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  const words = date.toLocaleString(undefined, { year, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+  return words.replace(/ (?=[AP]M$)/, "\u00a0");
 }
 
 export function ago(time: Timestamp | undefined): string {
@@ -44,6 +49,14 @@ export function ago(time: Timestamp | undefined): string {
 
 export function joined(...parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join(" · ");
+}
+
+/** Returns Markdown as plain lines, for where only its beginning shows. */
+export function gist(markdown: string): string {
+  return markdown
+    .replace(/^#{1,6} +/gm, "")
+    .replace(/(^|\s)\*\*(\S.*?)\*\*(?=[\s.,:;?!]|$)/g, "$1$2")
+    .replace(/\n\s+/g, "\n");
 }
 
 export function baseName(path: string): string {

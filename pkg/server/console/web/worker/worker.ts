@@ -27,18 +27,20 @@ self.addEventListener("activate", (event) => {
 self.addEventListener("fetch", (event) => {
   const address = event.request.url.split("#")[0] ?? "";
   if (address === self.registration.scope) {
-    event.respondWith(page());
+    event.respondWith(newest("./"));
+  } else if (address === self.registration.scope + "icon.svg") {
+    event.respondWith(newest("icon.svg"));
   } else if (address.startsWith(self.registration.scope + "assets/")) {
     event.respondWith(caches.match(event.request, { ignoreVary: true }).then((kept) => kept ?? fetch(event.request)));
   }
 });
 
-/** Prefers the daemon's page, which may be newer. A proxy in front of a stopped daemon answers with an error. */
-async function page(): Promise<Response> {
-  const kept = await caches.match("./", { ignoreVary: true });
-  if (!kept) return fetch("./");
+/** Prefers the daemon's file, which may be newer. A proxy in front of a stopped daemon answers with an error. */
+async function newest(file: string): Promise<Response> {
+  const kept = await caches.match(file, { ignoreVary: true });
+  if (!kept) return fetch(file);
   try {
-    const fresh = await fetch("./", { signal: AbortSignal.timeout(patienceMs) });
+    const fresh = await fetch(file, { signal: AbortSignal.timeout(patienceMs) });
     return fresh.ok ? fresh : kept;
   } catch {
     return kept;

@@ -63,6 +63,21 @@ function Reason({ text, command }: { text: string; command: string }): JSX.Eleme
   );
 }
 
+/** Says what a lasting grant would save. */
+function Grants({ request, home }: { request: ToolApprovalRequest; home: string }): JSX.Element {
+  const where = request.rule === "builtin:registries" ? "in every folder" : `in “${placeOf(home)}”`;
+  return (
+    <div class="reason">
+      <p class="label">
+        {request.grantRules.length ? `“Always” would allow, ${where}` : "No rule can cover this, so it can be allowed only once."}
+      </p>
+      {request.grantRules.map((rule) => (
+        <code key={rule}>{inert(rule)}</code>
+      ))}
+    </div>
+  );
+}
+
 function Allowing({
   request,
   home,
@@ -71,18 +86,10 @@ function Allowing({
   onDeny,
 }: Answering & { request: ToolApprovalRequest; home: string }): JSX.Element {
   const allow = (scope: GrantScope) => () => answer({ allow: true, scope });
-  const where = request.rule === "builtin:registries" ? "in every folder" : `in “${placeOf(home)}”`;
   const lasting = request.grantRules.length > 0;
   return (
     <>
-      <div class="reason">
-        <p class="label">
-          {lasting ? `“Always” would allow, ${where}` : "No rule can cover this, so it can be allowed only once."}
-        </p>
-        {request.grantRules.map((rule) => (
-          <code key={rule}>{inert(rule)}</code>
-        ))}
-      </div>
+      <Grants request={request} home={home} />
       <div class="answers">
         <button class="primary" disabled={disabled} onClick={allow(GrantScope.ONCE)}>
           Allow once
@@ -99,6 +106,20 @@ function Allowing({
         )}
         <button class="deny" disabled={disabled} onClick={onDeny}>
           Deny…
+        </button>
+      </div>
+    </>
+  );
+}
+
+function Granting({ request, home, disabled, answer }: Answering & { request: ToolApprovalRequest; home: string }): JSX.Element {
+  if (!request.grantRules.length) return <p class="hint">No rule can cover this. In its session, ask the agent to try again.</p>;
+  return (
+    <>
+      <Grants request={request} home={home} />
+      <div class="answers">
+        <button disabled={disabled} onClick={() => answer({ allow: true, scope: GrantScope.WORKSPACE })}>
+          Always, in later runs
         </button>
       </div>
     </>
@@ -173,10 +194,12 @@ interface Props {
   home: string;
   /** It has been answered, so it is only shown. */
   settled?: boolean;
+  /** Its run was unattended, so it was refused. A grant can still be saved, for later runs. */
+  refused?: boolean;
   onAnswered?: () => void;
 }
 
-export function Ask({ request, workspace, home, settled, onAnswered }: Props): JSX.Element {
+export function Ask({ request, workspace, home, settled, refused, onAnswered }: Props): JSX.Element {
   const [armed, setArmed] = useState(false);
   const [denying, setDenying] = useState(false);
   const action = useAction();
@@ -223,6 +246,7 @@ export function Ask({ request, workspace, home, settled, onAnswered }: Props): J
       )}
       <Problem text={action.error} />
       {!settled && (denying ? <Denying {...answering} onBack={() => setDenying(false)} /> : ways)}
+      {refused && <Granting {...answering} request={request} home={home} />}
     </section>
   );
 }

@@ -2,8 +2,9 @@
 import { ChevronRight, Hand, Plus, Search, Sprout } from "lucide-preact";
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { saidOf } from "../advice.ts";
 import { idOf, sessions, work } from "../api.ts";
-import { ago, folderOf, inert, joined, placeOf, plural, spent, titleOf } from "../format.ts";
+import { ago, folderOf, gist, inert, joined, placeOf, plural, spent, titleOf } from "../format.ts";
 import { Risk, RunState, ToolKind, type ToolApprovalRequest } from "../gen/palyra/v1/common_pb.js";
 import type { ApprovalRecord } from "../gen/palyra/v1/gateway_pb.js";
 import type { Session } from "../gen/palyra/v1/session_pb.js";
@@ -11,7 +12,7 @@ import { WorkStage, type WorkItem } from "../gen/palyra/v1/work_pb.js";
 import { useAction, useLoad, useSettled } from "../hooks.ts";
 import { overview, parked, trouble, type Overview } from "../overview.ts";
 import { replace, route } from "../router.ts";
-import { Await, Empty, Loading, Page, Problem, Section, Stat } from "../ui/parts.tsx";
+import { Await, Empty, Loading, Page, Problem, Said, Section, Stat } from "../ui/parts.tsx";
 import { StateMark } from "../ui/State.tsx";
 
 export function headingOf({ question, proposal }: ToolApprovalRequest): string {
@@ -38,7 +39,7 @@ function QuestionCard({ record, now }: { record: ApprovalRecord; now: Overview }
         <ChevronRight class="faint" />
       </span>
       {request.question ? (
-        <span class="excerpt">{request.question.text}</span>
+        <span class="excerpt words">{gist(request.question.text)}</span>
       ) : (
         <code class="excerpt">{inert(request.proposal?.title ?? "")}</code>
       )}
@@ -65,7 +66,11 @@ function SessionRow({ session, item }: { session: Session; item?: WorkItem }): J
       <span class="grow lines">
         <span class="clip title">{titleOf(session)}</span>
         <span class="clip hint">{joined(...notes)}</span>
-        {item?.run?.message && item.run.state !== RunState.RUNNING && <span class="clip hint">{item.run.message}</span>}
+        {item?.run?.message && item.run.state !== RunState.RUNNING && (
+          <span class="clip hint">
+            <Said text={saidOf(item.run, item.run.message)} />
+          </span>
+        )}
       </span>
       {!!item?.diff?.files && <Stat {...item.diff} />}
     </a>

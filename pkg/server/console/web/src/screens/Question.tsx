@@ -7,17 +7,21 @@ import { overview } from "../overview.ts";
 import { Await, Page } from "../ui/parts.tsx";
 import { Ask } from "./Ask.tsx";
 
-function Settled({ record, session }: { record: ApprovalRecord; session: string }): JSX.Element {
-  const next = overview.value?.questions.find((each) => idOf(each.id) !== idOf(record.id));
+function fateOf(record: ApprovalRecord): string {
+  if (record.state === ApprovalState.CANCELLED) return "Its run ended before anybody answered.";
   const allowed = record.state === ApprovalState.ALLOWED;
+  if (record.unattended) return `Refused, as its run was unattended.${allowed ? " Later runs are allowed it." : ""}`;
   const verb = allowed ? (record.request?.question ? "Answered" : "Allowed") : "Denied";
   const said = record.response?.reason || record.response?.answer;
+  return `${verb}${record.decidedBy && ` by ${record.decidedBy}`}, ${when(record.decideTime)}.${said ? ` “${said}”` : ""}`;
+}
+
+function Settled({ record, session }: { record: ApprovalRecord; session: string }): JSX.Element {
+  const next = overview.value?.questions.find((each) => idOf(each.id) !== idOf(record.id));
   return (
     <>
-      <p class={`callout ${allowed ? "good" : "idle"}`} role="status">
-        {record.state === ApprovalState.CANCELLED
-          ? "Its run ended before anybody answered."
-          : `${verb}${record.decidedBy && ` by ${record.decidedBy}`}, ${when(record.decideTime)}.${said ? ` “${said}”` : ""}`}
+      <p class={`callout ${record.state === ApprovalState.ALLOWED ? "good" : "idle"}`} role="status">
+        {fateOf(record)}
       </p>
       <div class="answers">
         {next && (
@@ -63,6 +67,7 @@ export function QuestionScreen({ id }: { id: string }): JSX.Element {
                 workspace={approval.workspace}
                 home={folderOf(session)}
                 settled={settled}
+                refused={approval.unattended && approval.state === ApprovalState.DENIED}
                 onAnswered={found.reload}
               />
             </div>

@@ -1,6 +1,7 @@
 import { CalendarClock, ChevronRight, Pause, Play, Plus } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { reworded, saidOf } from "../advice.ts";
 import { allPages, gateway, idOf } from "../api.ts";
 import { dollars, inert, joined, placeOf, span, when } from "../format.ts";
 import {
@@ -12,9 +13,11 @@ import {
   type Schedule,
 } from "../gen/palyra/v1/cron_pb.js";
 import { useAction, useLoad } from "../hooks.ts";
+import { overview } from "../overview.ts";
 import { go } from "../router.ts";
 import { Markdown } from "../ui/Markdown.tsx";
 import { Await, Confirmed, Empty, Facts, Page, Problem, Said, Section } from "../ui/parts.tsx";
+import { Refusals } from "../ui/Refusals.tsx";
 import type { Tone } from "../ui/State.tsx";
 import { cron, NewRoutine } from "./NewRoutine.tsx";
 
@@ -30,7 +33,14 @@ const tones: Partial<Record<RoutineOutcome, Tone>> = {
 };
 
 function Outcome({ of }: { of: RoutineOutcome }): JSX.Element | null {
-  return of ? <span class={`chip ${tones[of] ?? "idle"}`}>{RoutineOutcome[of].toLowerCase().replace("_", " ")}</span> : null;
+  const words = of === RoutineOutcome.WAITING_APPROVAL ? "needs you" : RoutineOutcome[of].toLowerCase().replace("_", " ");
+  return of ? <span class={`chip ${tones[of] ?? "idle"}`}>{words}</span> : null;
+}
+
+/** A run that waits has no outcome yet, and matters more than the slots that were skipped for it. */
+function outcomeOf(routine: Routine): RoutineOutcome {
+  const waits = overview.value?.items.some(({ run, approval }) => approval && idOf(run?.routineId) === idOf(routine.id));
+  return waits ? RoutineOutcome.WAITING_APPROVAL : routine.lastOutcome;
 }
 
 function scheduleOf(schedule: Schedule | undefined): string {
@@ -45,10 +55,22 @@ function standingOf(routine: Routine): string {
   return joined(scheduleOf(routine.schedule), next);
 }
 
+function Remark({ text }: { text: string }): JSX.Element | null {
+  return text ? (
+    <p class="faint">
+      <Said text={text} />
+    </p>
+  ) : null;
+}
+
 function Answer({ run }: { run: RoutineRun }): JSX.Element {
   const answer = useLoad("", (signal) => gateway.getRun({ runId: run.runId }, { signal }), { version: run.outcome });
   return (
     <>
+      {!run.quiet && run.outcome !== RoutineOutcome.WAITING_APPROVAL && (answer.value ?? answer.error) && (
+        <Remark text={saidOf(answer.value?.run, run.message)} />
+      )}
+      <Refusals of={answer.value?.run} />
       <Await of={answer}>{({ text }) => text && !run.quiet && <Markdown text={text} />}</Await>
       <a href={`#/sessions/${idOf(run.sessionId)}`}>Open its session</a>
     </>
@@ -56,7 +78,8 @@ function Answer({ run }: { run: RoutineRun }): JSX.Element {
 }
 
 function Slot({ run, latest }: { run: RoutineRun; latest: boolean }): JSX.Element {
-  const [open, setOpen] = useState(latest);
+  const waits = run.outcome === RoutineOutcome.WAITING_APPROVAL;
+  const [open, setOpen] = useState(latest || waits);
   return (
     <details open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary class="entry">
@@ -76,12 +99,7 @@ function Slot({ run, latest }: { run: RoutineRun; latest: boolean }): JSX.Elemen
       </summary>
       {open && (
         <div class="stack tight opened">
-          {run.message && !run.quiet && (
-            <p class="faint">
-              <Said text={run.message} />
-            </p>
-          )}
-          {run.outcome === RoutineOutcome.WAITING_APPROVAL && run.approvalId && (
+          {waits && run.approvalId && (
             <div class="row">
               <a class="button small primary" href={`#/questions/${idOf(run.approvalId)}`}>
                 Answer its question
@@ -89,7 +107,7 @@ function Slot({ run, latest }: { run: RoutineRun; latest: boolean }): JSX.Elemen
               {run.expireTime && <span class="hint">by {when(run.expireTime)}</span>}
             </div>
           )}
-          {run.runId && <Answer run={run} />}
+          {run.runId ? <Answer run={run} /> : <Remark text={reworded(run.message)} />}
         </div>
       )}
     </details>
@@ -157,7 +175,7 @@ function One({ id: routine }: { id: string }): JSX.Element {
             <div class="card stack">
               <p class="words">{it?.prompt}</p>
               {it && <Setting of={it} />}
-              <Problem text={action.error || it?.pauseReason || ""} />
+              <Problem text={action.error || reworded(it?.pauseReason ?? "")} />
               <div class="row">
                 <button class="small" disabled={action.busy} onClick={act((request) => cron.runRoutine(request))}>
                   <Play />
@@ -230,7 +248,7 @@ function All(): JSX.Element {
                     <span class="clip title">{routine.name || routine.prompt}</span>
                     <span class="hint">{standingOf(routine)}</span>
                   </span>
-                  <Outcome of={routine.lastOutcome} />
+                  <Outcome of={outcomeOf(routine)} />
                 </a>
               ))}
             </div>

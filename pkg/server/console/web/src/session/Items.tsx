@@ -1,11 +1,13 @@
 import { ChevronRight, Circle, CircleCheck, CircleDot } from "lucide-preact";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import { saidOf } from "../advice.ts";
 import type { Item } from "../fold.ts";
 import { PlanStatus, RunState, type Plan } from "../gen/palyra/v1/common_pb.js";
 import { Files } from "../ui/Artifact.tsx";
 import { Markdown } from "../ui/Markdown.tsx";
 import { Said } from "../ui/parts.tsx";
+import { Refusals } from "../ui/Refusals.tsx";
 import { Call } from "./Call.tsx";
 
 const steps = {
@@ -71,11 +73,14 @@ function draw(item: Item, session: string, workspace: string): JSX.Element | und
       const state = item.outcome?.state;
       const bad = state === RunState.FAILED || state === RunState.LIMITED;
       return (
-        <p class={bad ? "callout bad" : item.warning || state === RunState.PARKED ? "callout waits" : "note"}>
-          <span>
-            <Said text={item.text} />
-          </span>
-        </p>
+        <>
+          <p class={bad ? "callout bad" : item.warning || state === RunState.PARKED ? "callout waits" : "note"}>
+            <span>
+              <Said text={item.outcome ? saidOf(item.outcome, item.text) : item.text} />
+            </span>
+          </p>
+          <Refusals of={item.outcome} />
+        </>
       );
     }
   }

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { reworded } from "../advice.ts";
 import { idOf } from "../api.ts";
 import { ended } from "../fold.ts";
 import { inert, joined, spent } from "../format.ts";
@@ -17,7 +18,9 @@ export function Subtasks({ tree }: { tree: Branch[] }): JSX.Element {
             <StateMark state={task.state} />
             <span class="grow lines">
               <span class="clip">{nameOf(task)}</span>
-              <span class="clip hint">{joined(inert(statusOf(task)), ended(task.state) && task.message, spent(task.usage))}</span>
+              <span class="clip hint">
+                {joined(inert(statusOf(task)), ended(task.state) && reworded(task.message), spent(task.usage))}
+              </span>
             </span>
           </a>
         </li>

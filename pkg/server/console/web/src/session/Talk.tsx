@@ -2,6 +2,7 @@
 import { ArrowDown, MessageSquare } from "lucide-preact";
 import type { JSX, TargetedEvent } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { needsContinuing } from "../advice.ts";
 import { gateway, idOf } from "../api.ts";
 import { counts, type Item } from "../fold.ts";
 import { folderOf } from "../format.ts";
@@ -12,6 +13,7 @@ import { Ask } from "../screens/Ask.tsx";
 import { Empty, IconButton, Loading, Problem } from "../ui/parts.tsx";
 import type { Feed } from "./feed.ts";
 import { ItemView } from "./Items.tsx";
+import { sendPrompt } from "./send.ts";
 
 /** How many items are drawn at first, and how many more each time that the reader asks. */
 const windowItems = 60;
@@ -44,22 +46,31 @@ function Queue({ feed, paused }: { feed: Feed; paused: boolean }): JSX.Element {
   );
 }
 
-function Activity({ feed, session }: { feed: Feed; session: Session }): JSX.Element | null {
+function NextStep({ label, act }: { label: string; act: () => Promise<unknown> }): JSX.Element {
   const action = useAction();
-  const { active, question } = feed.now.value.talk;
-  if (question)
-    return <Ask key={idOf(question.approvalId)} request={question} workspace={session.workspace} home={folderOf(session)} />;
-  if (active?.state !== RunState.PARKED) return active ? <Loading what="Working…" /> : null;
   return (
     <div class="stack tight">
       <Problem text={action.error} />
       <div class="actions">
-        <button class="primary" disabled={action.busy} onClick={() => action.run(() => gateway.resumeRun({ runId: active.id }))}>
-          Resume
+        <button class="primary" disabled={action.busy} onClick={() => action.run(act)}>
+          {label}
         </button>
       </div>
     </div>
   );
+}
+
+/** `ended` is the run whose end is the last thing in the conversation. */
+function Activity({ feed, session, ended }: { feed: Feed; session: Session; ended?: Run }): JSX.Element | null {
+  const { active, question } = feed.now.value.talk;
+  if (question)
+    return <Ask key={idOf(question.approvalId)} request={question} workspace={session.workspace} home={folderOf(session)} />;
+  if (active?.state === RunState.PARKED) return <NextStep label="Resume" act={() => gateway.resumeRun({ runId: active.id })} />;
+  if (active) return <Loading what="Working…" />;
+  if (!ended || session.parentId || !needsContinuing(ended)) return null;
+  // With the same agent it is in no looser a mode, since the session keeps one that is stricter than the agent's.
+  const prompt = { message: { text: "continue" }, agent: ended.agent, until: ended.goal?.command ?? "" };
+  return <NextStep label="Continue" act={() => sendPrompt(feed.id, prompt)} />;
 }
 
 export function Talk({ feed, session }: { feed: Feed; session: Session }): JSX.Element {
@@ -144,7 +155,7 @@ export function Talk({ feed, session }: { feed: Feed; session: Session }): JSX.E
           {items.slice(start).map((item) => (
             <ItemView key={item.key} item={item} version={item.version} session={feed.id} workspace={session.workspace} />
           ))}
-          <Activity feed={feed} session={session} />
+          <Activity feed={feed} session={session} ended={items.at(-1)?.outcome} />
           <Queue feed={feed} paused={session.queuePaused} />
         </div>
       </div>

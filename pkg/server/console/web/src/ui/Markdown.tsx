@@ -39,6 +39,9 @@ const markdown = new Marked({
 /** How long text must stand still before its code is coloured, so that a stream is not coloured at every piece. */
 const settleMs = 120;
 
+/** The most characters of a table's cell that stay on one line. */
+const shortCell = 16;
+
 async function colour(root: HTMLElement): Promise<void> {
   const blocks = [...root.querySelectorAll<HTMLElement>("pre > code")].filter((code) => code.dataset.language);
   if (!blocks.length) return;
@@ -65,6 +68,7 @@ export function Markdown({ text }: { text: string }): JSX.Element {
     if (!element) return undefined;
     const blocks = proseOf(markdown.parse(text, { async: false }));
     for (const scrolls of blocks.querySelectorAll("pre, table")) scrolls.setAttribute("tabindex", "0");
+    for (const cell of blocks.querySelectorAll("th, td")) cell.className = cell.textContent.length > shortCell ? "long" : "short";
     const fresh = [...blocks.children];
     update(element, fresh, drawn.current);
     drawn.current = fresh;
