@@ -118,3 +118,13 @@ func TestATimeOfDayIsItsNextComingInTheZone(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIntervalIsSaidAsItIsTyped(t *testing.T) {
+	t.Parallel()
+	for _, typed := range []string{"30s", "10m", "1m30s", "1h", "1h30m", "10h0m10s"} {
+		every, err := ParseDuration(typed)
+		if got := Describe(&v1.Schedule{Every: durationpb.New(every)}); err != nil || got != "every "+typed {
+			t.Errorf("%s is said as %q, with %v", typed, got, err)
+		}
+	}
+}
