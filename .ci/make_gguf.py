@@ -1,4 +1,4 @@
-"""Convert a SmolLM2 model from Hugging Face to an 8-bit GGUF file, without torch.
+"""Convert a SmolLM2 or SmolLM3 model from Hugging Face to an 8-bit GGUF file, without torch.
 
 Usage: make_gguf.py REPO OUTPUT
 """
@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import gguf
 import numpy as np
@@ -16,13 +17,35 @@ from numpy.typing import NDArray
 Weights = NDArray[np.float32]
 
 
+class Family(NamedTuple):
+    """What llama.cpp calls a kind of model and its way to split text, and how its repository is laid out."""
+
+    architecture: gguf.MODEL_ARCH
+    splitter: str
+    sharded: bool
+    template_file: str | None
+
+
+FAMILIES = {
+    "llama": Family(gguf.MODEL_ARCH.LLAMA, "smollm", sharded=False, template_file=None),
+    "smollm3": Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", sharded=True, template_file="chat_template.jinja"),
+}
+
+
 def fetch(repo: str, name: str) -> bytes:
     return Path(hf_hub_download(repo, name)).read_bytes()
 
 
-def read_tensors(repo: str) -> Iterator[tuple[str, Weights]]:
+def read_tensors(repo: str, family: Family) -> Iterator[tuple[str, Weights]]:
+    files = ["model.safetensors"]
+    if family.sharded:
+        files = sorted(set(json.loads(fetch(repo, "model.safetensors.index.json"))["weight_map"].values()))
+    for file in files:
+        yield from decode_tensors(memoryview(fetch(repo, file)))
+
+
+def decode_tensors(data: memoryview) -> Iterator[tuple[str, Weights]]:
     """Read safetensors. numpy has no bfloat16, which is the top half of a float32."""
-    data = memoryview(fetch(repo, "model.safetensors"))
     body = 8 + int.from_bytes(data[:8], "little")
     for name, entry in json.loads(bytes(data[8:body])).items():
         if name == "__metadata__":
@@ -39,7 +62,7 @@ def interleave(weights: Weights, heads: int) -> Weights:
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 
 
-def add_model(out: gguf.GGUFWriter, repo: str) -> None:
+def add_model(out: gguf.GGUFWriter, repo: str, family: Family) -> None:
     config = json.loads(fetch(repo, "config.json"))
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     out.add_block_count(config["num_hidden_layers"])
@@ -52,9 +75,9 @@ def add_model(out: gguf.GGUFWriter, repo: str) -> None:
     out.add_layer_norm_rms_eps(config["rms_norm_eps"])
     out.add_bos_token_id(config["bos_token_id"])
     out.add_eos_token_id(config["eos_token_id"])
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
     q8 = gguf.GGMLQuantizationType.Q8_0
-    for name, weights in read_tensors(repo):
+    for name, weights in read_tensors(repo, family):
         if (layer := name.split(".")[-2]) in heads:
             weights = interleave(weights, heads[layer])
         target = names.get_name(name, try_suffixes=(".weight",))
@@ -64,26 +87,33 @@ def add_model(out: gguf.GGUFWriter, repo: str) -> None:
             out.add_tensor(target, gguf.quantize(weights, q8), raw_dtype=q8)
 
 
-def add_tokenizer(out: gguf.GGUFWriter, repo: str) -> None:
+def add_tokenizer(out: gguf.GGUFWriter, repo: str, family: Family) -> None:
     tokenizer = json.loads(fetch(repo, "tokenizer.json"))
     vocab: dict[str, int] = tokenizer["model"]["vocab"]
+    kinds: dict[str, gguf.TokenType] = {}
+    for added in tokenizer["added_tokens"]:
+        vocab[added["content"]] = added["id"]
+        kinds[added["content"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
     tokens = sorted(vocab, key=vocab.__getitem__)
-    special = {token["content"] for token in tokenizer["added_tokens"]}
     out.add_tokenizer_model("gpt2")
-    out.add_tokenizer_pre("smollm")
+    out.add_tokenizer_pre(family.splitter)
     out.add_token_list(tokens)
-    out.add_token_types([gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens])
+    out.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     out.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     out.add_add_bos_token(False)
-    out.add_chat_template(json.loads(fetch(repo, "tokenizer_config.json"))["chat_template"])
+    if family.template_file:
+        out.add_chat_template(fetch(repo, family.template_file).decode())
+    else:
+        out.add_chat_template(json.loads(fetch(repo, "tokenizer_config.json"))["chat_template"])
 
 
 def main(repo: str, output: Path) -> None:
     partial = output.with_suffix(".part")
-    out = gguf.GGUFWriter(partial, "llama")
+    family = FAMILIES[json.loads(fetch(repo, "config.json"))["model_type"]]
+    out = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[family.architecture])
     out.add_name(repo)
-    add_model(out, repo)
-    add_tokenizer(out, repo)
+    add_model(out, repo, family)
+    add_tokenizer(out, repo, family)
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()

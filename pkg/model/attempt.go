@@ -119,6 +119,8 @@ func (a *attempt) run(ctx context.Context, body []byte) *Error {
 		return permanent(Unavailable, "%v", err)
 	}
 	req.Header.Set("Accept", "text/event-stream")
+	// llama.cpp offers to keep the connection, and then closes it after a stream, which a quick next request would meet.
+	req.Close = a.prompt.server == llamaCpp
 	a.expect(a.vendor.HeaderTimeout.Or(a.timeout(DefaultHeaderTimeout)), "response", "header_timeout")
 	defer func() { a.deadline.Stop() }()
 	resp, err := a.router.client.Do(req)

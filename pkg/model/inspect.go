@@ -108,7 +108,8 @@ func (t *target) askLlamaCpp(ctx context.Context, c Credential) (facts, *Error) 
 	}
 	f := facts{answered: true, window: int(props.Get("default_generation_settings.n_ctx").Int())}
 	if caps := props.Get("chat_template_caps"); caps.Get("supports_tools").Exists() {
-		f.noTools = !caps.Get("supports_tools").Bool()
+		// A template may list tools and yet have no place for a call, so that the model never sees its own.
+		f.noTools = !caps.Get("supports_tools").Bool() || caps.Get("supports_tool_calls").Type == gjson.False
 	} else {
 		f.noTools = !strings.Contains(template.Str+props.Get("chat_template_tool_use").Str, "tools")
 	}

@@ -2,8 +2,10 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -93,6 +95,42 @@ func TestATemplateWithoutToolsGetsThemInThePrompt(t *testing.T) {
 	equal(t, "streamed", s.shown(TextEvent)+fmt.Sprint(len(s.events) > 5), "café \"😀\"\ntrue")
 	equal(t, "the call in the history", s.sent("messages.2.content"), `{"name": "read", "arguments": {"path": "a"}}`)
 	contains(t, s.sent("messages.3.content"), "Result of read:\nran read", "The request was: hi")
+}
+
+func TestATemplateThatListsToolsNeedsAPlaceForCallsToo(t *testing.T) {
+	for calls, inPrompt := range map[string]bool{`,"supports_tool_calls":false`: true, `,"supports_tool_calls":true`: false, "": false} {
+		props := `{"chat_template":"{{tools}}","chat_template_caps":{"supports_tools":true` + calls + `}}`
+		s := newServed(t, nil, map[string]string{"/props": props}).use("llamacpp/m", "LLAMACPP_BASE_URL")
+		equal(t, "inspection", s.route.Inspect(t.Context(), nil), nil)
+		equal(t, props, s.route.Info().ToolsInPrompt, inPrompt)
+	}
+}
+
+func TestNoConnectionToLlamaCppIsUsedAgainAfterAStream(t *testing.T) {
+	type streamedKey struct{}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		streamed := r.Context().Value(streamedKey{}).(*bool)
+		if *streamed {
+			panic(http.ErrAbortHandler)
+		}
+		if r.Method == http.MethodGet {
+			fmt.Fprint(w, toolless["/props"])
+			return
+		}
+		*streamed = true
+		fmt.Fprint(w, letters(spelledAnswer("hi")))
+	}))
+	server.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
+		return context.WithValue(ctx, streamedKey{}, new(bool))
+	}
+	server.Start()
+	t.Cleanup(server.Close)
+	s := newServed(t, nil, nil)
+	s.url = server.URL
+	s.use("llamacpp/m", "LLAMACPP_BASE_URL")
+	for range 3 {
+		equal(t, "answer and retries", outline(s.ask(request()))+s.shown(RetryEvent), "hi")
+	}
 }
 
 func TestAModelThatOnlyTalksOfTheJobFails(t *testing.T) {
