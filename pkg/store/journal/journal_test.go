@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	v1 "github.com/palyra/palyra/gen/go/palyra/v1"
+	"github.com/palyra/palyra/pkg/base/ids"
 	"github.com/palyra/palyra/pkg/store"
 )
 
@@ -53,6 +54,22 @@ func TestVerifyNamesTheFirstAlteredOrMissingEvent(t *testing.T) {
 		}
 		if report, err := j.Verify(t.Context()); err != nil || !slices.Equal(report.Breaks, want) {
 			t.Errorf("%s: got %v, %v; want %v", damage, report.Breaks, err, want)
+		}
+	}
+}
+
+func TestASessionThatIsDeletedDuringACheckIsNoBreak(t *testing.T) {
+	j := open(t)
+	for range 10 {
+		add(t, j, prompt("word"))
+	}
+	listed := []ids.ID{"S"}
+	for more := true; more; {
+		if err := j.db.Write(t.Context(), store.Lazy, func(tx *store.Tx) (err error) { more, err = Shorten(tx, "S"); return err }); err != nil {
+			t.Fatal(err)
+		}
+		if report, err := j.verifyEach(t.Context(), listed); err != nil || len(report.Breaks) > 0 || more != (report.Sessions == 1) {
+			t.Errorf("with more to delete %v: got %+v, %v", more, report, err)
 		}
 	}
 }

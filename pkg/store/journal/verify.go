@@ -32,18 +32,32 @@ func (b Break) String() string {
 	return fmt.Sprintf("session %s: event %d is %s", b.Session, b.Cursor, b.Problem)
 }
 
+// journaled selects the sessions that must have a chain.
+const journaled = "SELECT session FROM journal_heads UNION SELECT session FROM journal UNION SELECT session FROM runs"
+
 // Verify checks every session's chain. It may run while a daemon writes.
 func (j *Journal) Verify(ctx context.Context) (Report, error) {
-	report := Report{Breaks: []Break{}}
-	sessions, err := store.All(ctx, j.db, store.Column[ids.ID],
-		"SELECT session FROM journal_heads UNION SELECT session FROM journal UNION SELECT session FROM runs")
+	sessions, err := store.All(ctx, j.db, store.Column[ids.ID], journaled)
 	if err != nil {
-		return report, err
+		return Report{}, err
 	}
+	return j.verifyEach(ctx, sessions)
+}
+
+// verifyEach passes over the sessions that have been deleted since they were listed.
+func (j *Journal) verifyEach(ctx context.Context, sessions []ids.ID) (Report, error) {
+	report := Report{Breaks: []Break{}}
 	for _, session := range sessions {
 		events, broken, err := j.verify(ctx, session)
+		exists := events > 0
+		if err == nil && !exists {
+			exists, err = store.Column[bool](j.db.QueryRow(ctx, "SELECT ? IN ("+journaled+")", session))
+		}
 		if err != nil {
 			return report, err
+		}
+		if !exists {
+			continue
 		}
 		report.Sessions++
 		report.Events += events
