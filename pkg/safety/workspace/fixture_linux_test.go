@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
@@ -13,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -85,7 +87,7 @@ type world struct {
 	root     string
 	session  ids.ID
 	cipher   *testCipher
-	settings *config.Checkpoints
+	settings *atomic.Pointer[config.Checkpoints] // upkeep reads them at any time
 	// ask stands for the user.
 	ask func(context.Context, string) bool
 }
@@ -115,10 +117,11 @@ func newWorldIn(t testing.TB, dir string, how way, script string) *world {
 	block, _ := aes.NewCipher(make([]byte, 32))
 	aead, _ := cipher.NewGCMWithRandomNonce(block)
 	w := &world{TB: t, way: how, root: filepath.Join(dir, "work"), session: ids.New(), cipher: &testCipher{AEAD: aead}}
-	w.settings = &config.Checkpoints{MinFreeSpace: config.Size{Bytes: 1}}
+	w.settings = new(atomic.Pointer[config.Checkpoints])
+	w.limitTo(space{})
 	w.Store = New(Config{
 		DB: db, Dir: dir + "/blobs", StagingDir: dir + "/staging", Cipher: w.cipher,
-		Settings: func() config.Checkpoints { return *w.settings },
+		Settings: func() config.Checkpoints { return *w.settings.Load() },
 	})
 	exe, _ := os.Executable()
 	w.box = sandbox.New(sandbox.Config{Dir: dir + "/cache", Home: dir + "/home", Settings: func() config.Sandbox {
@@ -135,6 +138,18 @@ func newWorldIn(t testing.TB, dir string, how way, script string) *world {
 	}
 	w.sh(script)
 	return w
+}
+
+// space is the limits of a store, in bytes. Zero is the default, but for the floor, where it is none.
+type space struct{ quota, maxFile, floor int64 }
+
+// limitTo replaces all the limits.
+func (w *world) limitTo(s space) {
+	w.settings.Store(&config.Checkpoints{
+		Quota:        config.Size{Bytes: s.quota},
+		MaxFileSize:  config.Size{Bytes: s.maxFile},
+		MinFreeSpace: config.Size{Bytes: cmp.Or(s.floor, 1)},
+	})
 }
 
 // other returns another session in the same workspace.

@@ -15,6 +15,7 @@ import (
 	"github.com/palyra/palyra/pkg/base/disk"
 	"github.com/palyra/palyra/pkg/base/ids"
 	"github.com/palyra/palyra/pkg/dev/palyratest/asuser"
+	"github.com/palyra/palyra/pkg/store/config"
 )
 
 // Pitfall 10.
@@ -35,17 +36,18 @@ func TestWhatWouldFillTheDiskIsRefused(t *testing.T) {
 			}
 			w.equal(w.picture(), before)
 		}
-		w.settings.Quota.Bytes = 100000
+		w.limitTo(space{quota: 100000})
 		refused("rm big || : >big || mv small big", "checkpoints.quota")
-		w.settings.Quota.Bytes, w.settings.MaxFileSize.Bytes = 0, 100000
+		w.limitTo(space{maxFile: 100000})
 		refused("echo >>big", "checkpoints.max_file_size")
-		w.settings.MaxFileSize.Bytes, w.settings.MinFreeSpace.Bytes = 0, 1<<61
+		w.limitTo(space{floor: 1 << 61})
 		refused("echo >>big", "checkpoints.min_free_space")
 		if _, err := w.Track(w.Context(), Call{Session: w.session, Roots: []string{w.root}, Writes: []string{w.root + "/big"}}); !errors.Is(err, ErrNotCovered) {
 			w.Errorf("a file tool with no room gave %v", err)
 		}
 
-		w.settings.MinFreeSpace.Bytes, w.settings.Quota.Bytes, allow = 1, 100000, true
+		w.limitTo(space{quota: 100000})
+		allow = true
 		w.agent("mv big large; chmod 600 large; mv large big; chmod 644 big") // these need no copy
 		if code, warning := w.start("cp big copy; rm big small").end(); code != 0 || !strings.Contains(warning, "/big") {
 			w.Errorf("once allowed: exit %d, %q", code, warning)
@@ -56,7 +58,7 @@ func TestWhatWouldFillTheDiskIsRefused(t *testing.T) {
 
 func TestATurnKeepsOneOldVersionAndItsUndoNeedsNoQuota(t *testing.T) {
 	inWorlds(t, "head -c 2000000 /dev/urandom >data; echo 0 >theirs", func(w *world) {
-		w.settings.Quota.Bytes = 2500000
+		w.limitTo(space{quota: 2500000})
 		other := w.other()
 		otherCP := other.turn()
 		other.agent("echo 1 >theirs")
@@ -78,7 +80,7 @@ func TestATurnKeepsOneOldVersionAndItsUndoNeedsNoQuota(t *testing.T) {
 
 func TestARebuildAsksNothingAndPushesNobodyOut(t *testing.T) {
 	inWorlds(t, "echo dist >.gitignore; head -c 60000 /dev/urandom >theirs; mkdir build; head -c 90000 /dev/urandom >build/source", func(w *world) {
-		w.settings.Quota.Bytes = 150000
+		w.limitTo(space{quota: 150000})
 		other := w.other()
 		otherCP := other.turn()
 		other.agent("rm theirs")
@@ -99,7 +101,7 @@ func TestARebuildAsksNothingAndPushesNobodyOut(t *testing.T) {
 		w.undoes(cp, "restore dist (2), not captured node_modules (4)")
 		w.equal(w.pictureOf("node_modules"), built)
 		other.undoes(otherCP, "delete later, recreate theirs")
-		w.settings.Quota.Bytes = 50000
+		w.limitTo(space{quota: 50000})
 		if code, _ := w.start("rm build/source").end(); code == 0 {
 			w.Error("a folder named build that is not ignored was taken for generated")
 		}
@@ -117,7 +119,7 @@ func TestAGeneratedFolderThatWasFilledUnderAnotherNameIsOneLine(t *testing.T) {
 // Pitfall 10.
 func TestQuotaDropsTheOldestFirst(t *testing.T) {
 	inWorlds(t, ":", func(w *world) {
-		w.settings.Quota.Bytes = 100000
+		w.limitTo(space{quota: 100000})
 		first := w.turn()
 		for range 10 {
 			w.turn()
@@ -180,7 +182,7 @@ func TestLeftoversAreClearedAndOwnFilesNeverKept(t *testing.T) {
 
 func TestAPinKeepsEveryBlobAndHoldsNoCallBack(t *testing.T) {
 	inWorlds(t, "head -c 20000 /dev/urandom >f", func(w *world) {
-		w.settings.Quota.Bytes = 100000
+		w.limitTo(space{quota: 100000})
 		write := func() { w.turn(); w.agent("head -c 20000 /dev/urandom >f") }
 		write()
 		release, err := w.Pin(w.Context())
@@ -249,7 +251,7 @@ func TestDiffsStopAtTheirLimits(t *testing.T) {
 		if err != nil || len(changes) != files || changes[files-2].Unified == "" || changes[files-1].Unified != "" {
 			w.Errorf("got %d changes, %v", len(changes), err)
 		}
-		w.settings.MinFreeSpace.Bytes = 0
+		w.settings.Store(&config.Checkpoints{})
 		if _, floor, _ := w.Room(); floor != DefaultMinFreeSpace {
 			w.Errorf("with nothing configured the floor is %d", floor)
 		}

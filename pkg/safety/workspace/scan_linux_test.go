@@ -18,12 +18,13 @@ func (w *world) scanAsks(want string) {
 // Pitfall 9.
 func TestWhatAScanCannotCoverAsksAndIsLeftAlone(t *testing.T) {
 	inWorlds(t, "mkdir -p data/many; head -c 200000 /dev/urandom >data/big; touch data/many/{1..30}; echo 0 >f; sleep 0.08", func(w *world) {
-		w.settings.Quota.Bytes = 170000
+		w.limitTo(space{quota: 170000})
 		w.scanAsks("data/big (195 KiB)")
-		w.settings.Quota.Bytes, w.maxEntries = 0, 20
+		w.limitTo(space{})
+		w.maxEntries = 20
 		w.scanAsks("data/many is past the 20 files and folders that a scan covers (workspace.MaxEntries)")
 
-		w.settings.MaxFileSize.Bytes = 1000
+		w.limitTo(space{maxFile: 1000})
 		w.equal(w.roundTrip("mv data datasets"), "rename data from datasets")
 		w.sh("echo >>data/big")
 		cp := w.turn()
