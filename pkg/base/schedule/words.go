@@ -93,15 +93,15 @@ func ParseTime(s string, zone *time.Location, now time.Time) (time.Time, error) 
 func Describe(s *v1.Schedule) string {
 	switch {
 	case s.GetEvery() != nil:
-		return "every " + spell(s.Every.AsDuration())
+		return "every " + Spell(s.Every.AsDuration())
 	case s.GetAt() != nil:
 		return "once, at " + Clock(s, s.At.AsTime())
 	}
 	return s.GetCron() + " " + s.GetTimeZone()
 }
 
-// spell writes a length of time as people type it, without the zeros at its end.
-func spell(d time.Duration) string {
+// Spell writes a length of time as people type it, without the zeros at its end.
+func Spell(d time.Duration) string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 

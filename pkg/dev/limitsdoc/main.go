@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/palyra/palyra/pkg/base/schedule"
 )
 
 const heading = `# Limits
@@ -81,7 +83,7 @@ func format(c *types.Const) string {
 		return c.Val().String()
 	}
 	if c.Type().String() == "time.Duration" {
-		return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(time.Duration(n).String())
+		return schedule.Spell(time.Duration(n))
 	}
 	counts := strings.Contains(c.Name(), "Tokens") || !strings.Contains(c.Name(), "Bytes") && n <= 1<<14
 	for i, unit := range []string{"GiB", "MiB", "KiB"} {
