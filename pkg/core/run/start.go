@@ -153,6 +153,7 @@ func (m *Manager) draft(ctx context.Context, req *v1.RunRequest, message *v1.Mes
 	}}
 	r.Notify = stored.Request.Notify
 	r.RoutineId = RoutineOf(ctx).ID.Proto()
+	r.AddedFolders = req.AddedFolders
 	r.InWorktree = p.session.Worktree != nil
 	r.Goal = m.goalOf(req)
 	if r.Goal != nil {

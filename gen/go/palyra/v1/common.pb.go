@@ -1594,7 +1594,9 @@ type Run struct {
 	// For a sub-task, the key of the agent that its parent named. It has that one's instructions, and no more rights than agent.
 	Role string `protobuf:"bytes,31,opt,name=role,proto3" json:"role,omitempty"`
 	// Its workspace is its session's copy.
-	InWorktree    bool `protobuf:"varint,32,opt,name=in_worktree,json=inWorktree,proto3" json:"in_worktree,omitempty"`
+	InWorktree bool `protobuf:"varint,32,opt,name=in_worktree,json=inWorktree,proto3" json:"in_worktree,omitempty"`
+	// The folders that its request added to the workspace.
+	AddedFolders  []string `protobuf:"bytes,33,rep,name=added_folders,json=addedFolders,proto3" json:"added_folders,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1844,6 +1846,13 @@ func (x *Run) GetInWorktree() bool {
 		return x.InWorktree
 	}
 	return false
+}
+
+func (x *Run) GetAddedFolders() []string {
+	if x != nil {
+		return x.AddedFolders
+	}
+	return nil
 }
 
 // A command that must succeed, and how its last try came out.
@@ -5253,7 +5262,7 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\bworktree\x18\x1e \x01(\bR\bworktree\x12\x14\n" +
 	"\x05until\x18\x1f \x01(\tR\x05until\x12\x1d\n" +
 	"\n" +
-	"max_rounds\x18  \x01(\x05R\tmaxRounds\"\x86\n" +
+	"max_rounds\x18  \x01(\x05R\tmaxRounds\"\xab\n" +
 	"\n" +
 	"\x03Run\x12&\n" +
 	"\x02id\x18\x01 \x01(\v2\x16.palyra.v1.CanonicalIdR\x02id\x125\n" +
@@ -5295,7 +5304,8 @@ const file_palyra_v1_common_proto_rawDesc = "" +
 	"\x04goal\x18\x1e \x01(\v2\x0f.palyra.v1.GoalR\x04goal\x12\x12\n" +
 	"\x04role\x18\x1f \x01(\tR\x04role\x12\x1f\n" +
 	"\vin_worktree\x18  \x01(\bR\n" +
-	"inWorktree\"\xdf\x01\n" +
+	"inWorktree\x12#\n" +
+	"\radded_folders\x18! \x03(\tR\faddedFolders\"\xdf\x01\n" +
 	"\x04Goal\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x10\n" +
 	"\x03met\x18\x02 \x01(\bR\x03met\x12\x16\n" +

@@ -3,6 +3,7 @@ package console
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -80,7 +81,7 @@ func TestARunThatStoppedShortIsContinuedAsItWas(t *testing.T) {
 		w := newWorld(t, scripts{"Tell": {{Text: "It is no", Stop: modeltest.MaxTokens}}, "continue": {pt.Shell("touch told")}})
 		w.OK("agents", "create", "critic", "--instructions", "Find the flaw.")
 		req := asks("Tell it all")
-		req.Agent, req.Until = "critic", "test -f told"
+		req.Agent, req.Until, req.AddedFolders = "critic", "test -f told", []string{t.TempDir()}
 		session := w.start(req)
 		p := ct.Open(t, w.Home, size)
 		seeWithNoCommand(t, p, "The answer reached the model's output limit")
@@ -91,7 +92,8 @@ func TestARunThatStoppedShortIsContinuedAsItWas(t *testing.T) {
 		p.See("Run this command?")
 		active := must(w.api.Sessions().GetSession(t.Context(), &v1.GetSessionRequest{Session: session})).Session.ActiveRunId
 		run := must(w.api.Gateway().GetRun(t.Context(), &v1.GetRunRequest{RunId: active})).Run
-		if run.Agent != "critic" || run.ApprovalMode != v1.ApprovalMode_APPROVAL_MODE_ASK || run.Goal.GetCommand() != req.Until {
+		if run.Agent != "critic" || run.ApprovalMode != v1.ApprovalMode_APPROVAL_MODE_ASK || run.Goal.GetCommand() != req.Until ||
+			!slices.Equal(run.AddedFolders, req.AddedFolders) {
 			t.Errorf("it goes on as %v", run)
 		}
 	})

@@ -69,7 +69,8 @@ function Activity({ feed, session, ended }: { feed: Feed; session: Session; ende
   if (active) return <Loading what="Working…" />;
   if (!ended || session.parentId || !needsContinuing(ended)) return null;
   // With the same agent it is in no looser a mode, since the session keeps one that is stricter than the agent's.
-  const prompt = { message: { text: "continue" }, agent: ended.agent, until: ended.goal?.command ?? "" };
+  const { agent, addedFolders, goal } = ended;
+  const prompt = { message: { text: "continue" }, agent, addedFolders, until: goal?.command ?? "" };
   return <NextStep label="Continue" act={() => sendPrompt(feed.id, prompt)} />;
 }
 

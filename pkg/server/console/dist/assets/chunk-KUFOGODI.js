@@ -1,1 +1,0 @@
-import{s as r}from"./chunk-MQ7AVC5Z.js";function e(){let[t="",o]=location.hash.slice(1).split("?");return{path:t.split("/").filter(Boolean),query:new URLSearchParams(o)}}var a=r(e());addEventListener("hashchange",()=>a.value=e());function i(t){location.hash=t}function s(t){history.replaceState(null,"",`#${t}`),a.value=e()}export{a,i as b,s as c};
