@@ -129,6 +129,8 @@ func newWorldIn(t testing.TB, dir string, how way, script string) *world {
 	}})
 	t.Cleanup(func() {
 		w.box.Close()
+		w.halt()
+		must(t, w.flushAll(context.Background())) // Close gives up after a few seconds
 		must(t, w.Close())
 		must(t, db.Close())
 	})
