@@ -32,7 +32,11 @@ func Values(path string) []Value {
 	if strings.Contains(content, "\x00") || IsCredential(path) && !HoldsCredentials(path) {
 		return nil
 	}
-	return parseValues(filepath.Base(path), content)
+	found := parseValues(filepath.Base(path), content)
+	if IsGitFolder(filepath.Base(filepath.Dir(path))) {
+		return slices.DeleteFunc(found, func(v Value) bool { return namesGitPlace(v, content) })
+	}
+	return found
 }
 
 // assignment matches a name and what parts it from its value: NAME=, name: or "name":" with its quote.
@@ -141,12 +145,12 @@ func (v *values) setting(name, value string) {
 	case strings.Contains(value, "://"):
 		// The rest of a URL is an address, but a webhook has its key in the path, and others in the query.
 		_, address, _ := strings.Cut(value, "://")
-		_, path, _ := strings.Cut(address, "/")
+		host, path, _ := strings.Cut(address, "/")
 		for _, piece := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune("/?&;", r) }) {
 			key, text, isPair := strings.Cut(piece, "=")
 			if isPair {
 				v.setting(key, text)
-			} else if len(piece) >= 16 && redact.LooksGenerated(piece) {
+			} else if host != "" && len(piece) >= 16 && redact.LooksGenerated(piece) {
 				v.add(name, piece)
 			}
 		}
@@ -174,7 +178,11 @@ func isReference(value string) bool {
 	if isVariable && strings.Trim(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == "" {
 		return true
 	}
-	isPath := strings.HasPrefix(value, "/") && !redact.LooksGenerated(value)
+	// A key in base64 may begin with a slash too, but not with one of the folders that machines have.
+	const tops = "Users Volumes etc home mnt nix opt private root srv tmp usr var workspace workspaces"
+	path, isAbsolute := strings.CutPrefix(value, "/")
+	top, _, _ := strings.Cut(path, "/")
+	isPath := isAbsolute && (slices.Contains(strings.Fields(tops), top) || !redact.LooksGenerated(value))
 	return isPath || slices.ContainsFunc([]string{"${", "$(", "`", "./", "../", "~/"}, func(prefix string) bool {
 		return strings.HasPrefix(value, prefix)
 	})

@@ -1,6 +1,7 @@
 package sensitive
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,7 +13,7 @@ import (
 func save(t *testing.T, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -30,6 +31,24 @@ func TestSecretsAreFoundAndSettingsAreNot(t *testing.T) {
 		{".env", "# The API key: ask the platform team\n# token: k9-x\nKEYCLOAK_REALM=customer-portal\nAUTH_USER_MODEL=accounts.CustomUser\n" +
 			"OAUTH_SCOPES=\"openid profile email\"\nS3_PRIVATE_BUCKET=customer-uploads\nAUTH_HASH=x91-k\nAPI_KEY_PROD=purple-elephant\n" +
 			"dbPassOld=tiger lily\nBASIC_AUTH=open-sesame\n", "k9-x|x91-k|purple-elephant|tiger lily|open-sesame"},
+		{".env", "DATA=/home/me/app-a1b2c3d4e5/data\nDB=sqlite:////srv/aB3dE5gH7jK9mN1p/db\nSIGNER=/aB3dE5/gH7jK9mN1p+\n" +
+			"PG=postgresql:///app?sslpassword=x7-k\n", "/aB3dE5/gH7jK9mN1p+|x7-k"},
+		{".git/config", `[remote "origin"]
+			url = https://me:tiger-9@git.example/0f3a9c1d7e5b0f3a9c1d.git
+			pushurl = git@git.example:me/app-a1b2c3d4e5.git
+			fetch = +refs/heads/fix-011CUa3bX7:refs/remotes/origin/fix-011CUa3bX7
+		[remote "mirror"]
+			url = https://git.example/aB3dE5gH7jK9mN1p/app.git
+		[remote "disk"]
+			url = /disks/a1b2c3d4e5/app
+		[branch "fix-011CUa3bX7"]
+			merge = refs/heads/fix-011CUa3bX7
+			vscode-merge-base = origin/fix-011CUa3bX7
+		[user]
+			signingkey = 3AA5C34371567BD2
+		[tool]
+			token = k9-x
+			api = zq81Lm04Xc77`, "tiger-9|aB3dE5gH7jK9mN1p|k9-x|zq81Lm04Xc77"},
 		{"a.env", "EMPTY_KEY=\nCONN=Server=db;User Id=sa;Password=Pa55;\nPIN=4711", "Pa55|4711"},
 		{"credentials.json", `{"web":{"client_id":"a1b2c3d4e5","clientSecret":"s3","token_uri":"https://a/b"}}`, "s3"},
 		{"secrets.yml", "production:\n  secret_key_base: abc-1\n  host: db\n", "abc-1"},
