@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -138,6 +139,16 @@ func TestTheUsersHooksAndIgnoreFilesHold(t *testing.T) {
 		}
 		d.same("the repository", d.user("git log --format=%s; git ls-files"), "first\nf\n")
 		d.says(d.agent("$ git -c commit.gpgSign=true commit --no-verify -m signed"), "signs their commits", "unsandboxed")
+	})
+}
+
+func TestBorrowedObjectsAreReadOnceTheUserSaysSo(t *testing.T) {
+	const script = `top=$PWD; mkdir ../lender; cd ../lender; ` + firstCommit + `
+		git clone -q --shared . "$top"; git -C "$top" sparse-checkout set docs`
+	atDesks(t, script, func(d desk) {
+		d.says(d.agent("$ git log --format=%s"), "borrows its objects", "sandbox.read")
+		d.Configure(d.config + fmt.Sprintf("sandbox.read = [%q]", filepath.Join(d.Workspace, "../lender/.git/objects")))
+		d.says(d.agent("$ git log --format=%s; git sparse-checkout list"), "first\ndocs")
 	})
 }
 

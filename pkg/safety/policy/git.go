@@ -29,11 +29,11 @@ func gitWrites(args []word) bool {
 	switch sub {
 	case "apply":
 		return given("--index --cached --3way -3")
-	case "branch", "tag", "stash", "remote", "config", "worktree", "submodule", "reflog", "notes", "symbolic-ref":
+	case "branch", "tag", "stash", "remote", "config", "worktree", "submodule", "reflog", "notes", "symbolic-ref", "sparse-checkout":
 		return !gitLists(sub, rest)
 	}
 	return has(`add am bisect checkout cherry-pick clone commit commit-tree fetch filter-branch gc init maintenance merge mv pack-refs
-		prune pull push read-tree rebase repack replace reset restore revert rm sparse-checkout switch update-index update-ref write-tree`, sub)
+		prune pull push read-tree rebase repack replace reset restore revert rm switch update-index update-ref write-tree`, sub)
 }
 
 // GitUndo is how much of git's work undo takes back.

@@ -85,6 +85,9 @@ func hint(exit sandbox.Exit, output string) string {
 		return "git met a credential file that the sandbox masks. Add the other files by name, or put that one in .gitignore."
 	case says("failed to sign", "failed to write commit object"):
 		return "The user signs their commits, and the sandbox has no key. Leave signing on: to commit, " + ask
+	case says("alternate object path", "objects/info/alternates", "unable to open object pack directory"):
+		return "This repository borrows its objects from a folder that the sandbox hides. Tell the user that adding " +
+			"that folder to sandbox.read mends this. Until then, " + ask
 	case says("could not read from remote repository", "could not read username", "could not read password"):
 		return "The sandbox has neither the user's SSH keys nor their git credentials. If the remote needs them, " + ask
 	case says("connect tunnel failed, response 403", "tunnel connection failed: 403"):
