@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/palyra/palyra/pkg/base/redact"
 	"github.com/palyra/palyra/pkg/base/text"
@@ -178,60 +177,26 @@ func isReference(value string) bool {
 	if isVariable && strings.Trim(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == "" {
 		return true
 	}
-	// A key in base64 may begin with a slash too, but not with one of the folders that machines have.
-	const tops = "Users Volumes etc home mnt nix opt private root srv tmp usr var workspace workspaces"
-	path, isAbsolute := strings.CutPrefix(value, "/")
-	top, _, _ := strings.Cut(path, "/")
-	isPath := isAbsolute && (slices.Contains(strings.Fields(tops), top) || !redact.LooksGenerated(value))
-	return isPath || slices.ContainsFunc([]string{"${", "$(", "`", "./", "../", "~/"}, func(prefix string) bool {
+	return isPath(value) || slices.ContainsFunc([]string{"${", "$(", "`"}, func(prefix string) bool {
 		return strings.HasPrefix(value, prefix)
 	})
 }
 
-// lastWord returns the last word of a name in snake, kebab or camel case, in lower case.
-func lastWord(name string) string { return strings.ToLower(name[lastWordAt(name):]) }
-
-func lastWordAt(name string) int {
-	start := strings.LastIndexAny(name, "_-.") + 1
-	for i := start + 1; i < len(name); i++ {
-		if unicode.IsUpper(rune(name[i])) && unicode.IsLower(rune(name[i-1])) {
-			start = i
-		}
-	}
-	return start
-}
-
-func namesPassword(name string) bool {
-	last := lastWord(name)
-	return strings.HasSuffix(last, "password") || slices.Contains([]string{"pass", "passwd", "pwd", "pin"}, last)
-}
-
-// namesOnlyATopic reports whether a name has to do with secrets but calls its value none, as AUTH_STRATEGY
-// and KEYCLOAK_REALM do. Such a value is one only if it does not read as words.
-func namesOnlyATopic(name string) bool {
-	const kinds = "pass password passwd passphrase pwd secret token key credential salt"
-	if NamesSecret(lastWord(name)) || namesPassword(name) {
+// isPath reports whether a value names a file or a folder.
+func isPath(value string) bool {
+	// A key in base64 may begin with a slash too, but not with one of the folders that machines have.
+	const tops = "Users Volumes etc home mnt nix opt private root srv tmp usr var workspace workspaces"
+	const keyFiles = ".crt .jks .json .p12 .p8 .pem .pfx .pub"
+	first, rest, inFolder := strings.Cut(value, "/")
+	switch ext := filepath.Ext(value); {
+	case inFolder && first == "":
+		top, _, _ := strings.Cut(rest, "/")
+		return slices.Contains(strings.Fields(tops), top) || !redact.LooksGenerated(value)
+	case inFolder && slices.Contains([]string{".", "..", "~"}, first):
+		return true
+	case strings.ContainsAny(value, " :="): // a URL or a connection string may end with a file's name
 		return false
+	default:
+		return slices.Contains(strings.Fields(keyFiles), ext) || inFolder && ext == ".key"
 	}
-	for ; name != ""; name = strings.TrimRight(name[:lastWordAt(name)], "_-.") {
-		word := strings.TrimRight(lastWord(name), "0123456789")
-		ends := func(kind string) bool { return strings.HasSuffix(word, kind) || strings.HasSuffix(word, kind+"s") }
-		if slices.ContainsFunc(strings.Fields(kinds), ends) {
-			return false
-		}
-	}
-	return true
-}
-
-// NamesSecret reports whether a name is that of a secret, and not of something about one, as TOKEN_URL is.
-func NamesSecret(name string) bool {
-	const secrets = "pass pwd secret token key auth credential salt private signature cookie"
-	const about = `alg algo algorithm dir domain email enabled endpoint expiration expires expiry file header host id in
-		issuer length method mode name path prefix provider region scheme size ttl type uri url user username version`
-	lower := strings.ToLower(name)
-	has := func(word string) bool { return strings.Contains(lower, word) }
-	if has("author") && !has("authoriz") || has("keyword") || has("keyspace") || has("tokenizer") {
-		return false
-	}
-	return slices.ContainsFunc(strings.Fields(secrets), has) && !slices.Contains(strings.Fields(about), lastWord(name))
 }

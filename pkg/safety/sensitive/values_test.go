@@ -33,6 +33,10 @@ func TestSecretsAreFoundAndSettingsAreNot(t *testing.T) {
 			"dbPassOld=tiger lily\nBASIC_AUTH=open-sesame\n", "k9-x|x91-k|purple-elephant|tiger lily|open-sesame"},
 		{".env", "DATA=/home/me/app-a1b2c3d4e5/data\nDB=sqlite:////srv/aB3dE5gH7jK9mN1p/db\nSIGNER=/aB3dE5/gH7jK9mN1p+\n" +
 			"PG=postgresql:///app?sslpassword=x7-k\n", "/aB3dE5/gH7jK9mN1p+|x7-k"},
+		{".env", "GOOGLE_APPLICATION_CREDENTIALS=app-0f3a9c1d7e5b.json\nPRIVATE_KEY=storage/oauth.key\nSECRET_KEY=my.own.key\n" +
+			"PASSWORD_RESET_TOKEN_TABLE=password_reset_tokens\nPASSWORD_HASHER=argon2id\nAUTH0_SCOPE=read:orders\n" +
+			"MONKEY_PATCH=gevent.monkey\nMONKEY_TOKEN=k9-x\nFEED=https://a.example/aB3dE5gH7jK9mN1p/all.json\n" +
+			"CONN=Password=Pa55;Cert=ca.pem\n", "my.own.key|k9-x|aB3dE5gH7jK9mN1p|Pa55"},
 		{".git/config", `[remote "origin"]
 			url = https://me:tiger-9@git.example/0f3a9c1d7e5b0f3a9c1d.git
 			pushurl = git@git.example:me/app-a1b2c3d4e5.git
