@@ -83,21 +83,25 @@ func gitLists(sub string, args []word) bool {
 		const filters = "-l --list --contains --merged --no-merged --points-at"
 		return onlyOptions(filters+" -a -r -v -vv -n --all --remotes --show-current --sort --format") && (len(operands) == 0 || has(filters, first))
 	case "config":
+		if has("-f --file", first) && len(args) > 2 && args[1].plain() {
+			return gitLists(sub, args[2:])
+		}
 		// After the first operand, git takes an option for a value.
 		options := args[:max(0, slices.IndexFunc(args, func(w word) bool { return !w.option() }))]
 		gets := slices.ContainsFunc(options, func(w word) bool { return has("--get --get-all --get-regexp", w.text) })
-		return onlyOptions("-l --list --get --get-all --get-regexp --local --global --show-origin --show-scope") &&
+		const shaping = " --local --global --system --file --show-origin --show-scope --name-only --type --bool --int --path -z --null"
+		return onlyOptions("-l --list --get --get-all --get-regexp"+shaping) &&
 			(len(operands) == 0 || len(operands) == 1 && strings.Contains(operands[0].text, ".") || has("get list", first) || gets)
 	case "remote":
 		return len(operands) == 0 || has("get-url show", first)
 	case "stash":
 		return has("list show", first)
 	case "reflog":
-		return len(operands) == 0 || has("show HEAD", first)
+		return !slices.ContainsFunc(operands, func(w word) bool { return !w.plain() || has("expire delete drop write", w.text) })
 	case "symbolic-ref":
 		return len(operands) == 1 && onlyOptions("--short -q")
 	}
-	return has("list status show", first) || sub == "submodule" && len(args) == 0
+	return has("list status show", first) || sub == "submodule" && (len(args) == 0 || first == "summary")
 }
 
 // gitReadOptions neither write a file, nor read one outside the repository, nor run a program.
