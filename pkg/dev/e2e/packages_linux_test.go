@@ -3,15 +3,23 @@ package e2e
 import (
 	"archive/zip"
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/cgi"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
+
+	"golang.org/x/mod/sumdb"
+	"golang.org/x/mod/sumdb/dirhash"
+	"golang.org/x/mod/sumdb/note"
 
 	pt "github.com/palyra/palyra/pkg/dev/palyratest"
 )
@@ -109,6 +117,36 @@ func TestPackageManagersDownloadInTheSandbox(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestGoVerifiesAndInstallsANewModule(t *testing.T) {
+	pt.Slow(t, "it compiles a program")
+	online(t, func(d desk, n *pt.Internet) {
+		const module, mod = "a.test/tool@v1.0.0", "module a.test/tool\n"
+		files := map[string]string{module + "/go.mod": mod, module + "/main.go": "package main; func main() { println(6 * 7) }"}
+		n.Put("proxy.golang.org/a.test/tool/@v/list", "v1.0.0\n")
+		n.Put("proxy.golang.org/a.test/tool/@v/v1.0.0.info", `{"Version":"v1.0.0"}`)
+		n.Put("proxy.golang.org/a.test/tool/@v/v1.0.0.mod", mod)
+		n.Put("proxy.golang.org/a.test/tool/@v/v1.0.0.zip", zipOf(module+"/go.mod", mod, module+"/main.go", files[module+"/main.go"]))
+		signer, verifier, err := note.GenerateKey(rand.Reader, "sum.test")
+		must(0, err)
+		n.Site("sum.golang.org", sumdb.NewServer(sumdb.NewTestServer(signer, func(path, version string) ([]byte, error) {
+			return fmt.Appendf(nil, "%[1]s %[2]s %[3]s\n%[1]s %[2]s/go.mod %[4]s\n", path, version, goSum(files), goSum(map[string]string{"go.mod": mod})), nil
+		})))
+		d.Configure(d.config + downloads)
+		d.user("mkdir -p ~/go/bin; echo 'echo my own tool' >~/go/bin/mine; chmod +x ~/go/bin/mine")
+		got := d.agent("$ GOSUMDB='" + verifier + " https://sum.golang.org' GOFLAGS=-modcacherw go install " + module +
+			" && cd $(go env GOPATH)/bin && ./tool && ./mine")
+		d.says(got, "42\nmy own tool")
+		d.same("the user's GOPATH", d.user("cd ~/go; find . -type f"), "./bin/mine\n")
+	})
+}
+
+// goSum hashes files as go.sum does.
+func goSum(files map[string]string) string {
+	return must(dirhash.Hash1(slices.Collect(maps.Keys(files)), func(name string) (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(files[name])), nil
+	}))
 }
 
 func TestAnInstallScriptCannotReachOutReadATokenOrPublish(t *testing.T) {

@@ -44,7 +44,7 @@ type Settings struct {
 	cargo     cargoConfig
 	maven     []mavenMirror
 
-	goProxy, goPrivate, goCache string
+	goProxy, goPrivate, goCache, goBin string
 }
 
 type indexes struct {
@@ -216,6 +216,7 @@ func (s *Settings) readGo(from Source) {
 	s.goPrivate = cmp.Or(get("GONOPROXY"), get("GOPRIVATE"))
 	path := append(filepath.SplitList(get("GOPATH")), filepath.Join(from.Home, "go"))[0]
 	s.goCache = cmp.Or(get("GOMODCACHE"), filepath.Join(path, "pkg", "mod"))
+	s.goBin = filepath.Join(path, "bin")
 }
 
 func (s *Settings) readCargo(from Source) {

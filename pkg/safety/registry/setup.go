@@ -31,6 +31,8 @@ type Setup struct {
 	Env []string
 	// Config and Cache are the files to put in those folders of the Layout, by relative path.
 	Config, Cache map[string][]byte
+	// Links are the symlinks to put in Cache where nothing is, with their targets.
+	Links map[string]string
 }
 
 // bundleVariables each name a file with all the authorities that some program trusts.
@@ -58,6 +60,7 @@ func (s *Settings) Setup(from Source, at Layout) Setup {
 			"maven/.m2/settings.xml": s.mavenSettings(filepath.Join(at.Cache, "maven", "repository")),
 		},
 		Cache: map[string][]byte{"cargo/config.toml": cargo},
+		Links: s.goTools(),
 	}
 	set := func(name, value string) {
 		if value != "" {
@@ -82,6 +85,7 @@ func (s *Settings) Setup(from Source, at Layout) Setup {
 	set("UV_LINK_MODE", "copy") // no link leads from the cache to the workspace, and uv would warn of that at each install
 	set("PYENV_HOOK_PATH", filepath.Join(at.Config, "pyenv"))
 	set("XDG_CONFIG_DIRS", at.Config+":/etc/xdg") // for uv, below a project's own settings
+	set("GOPATH", filepath.Join(at.Cache, goPath)) // go notes there how far it has verified the checksum database
 	set("GOMODCACHE", filepath.Join(at.Cache, "go-mod"))
 	set("GOPROXY", "http://"+effect.ProxyAddress+goCachePath+","+s.goProxy)
 	set("GONOPROXY", "none") // ServeGoCache keeps private modules from the public proxy
@@ -94,6 +98,19 @@ func (s *Settings) Setup(from Source, at Layout) Setup {
 		set("MAVEN_OPTS", fmt.Sprintf("-Duser.home=%[1]s/maven -Djavax.net.ssl.trustStore=%[1]s/java.jks", at.Config))
 	}
 	return setup
+}
+
+// goPath is the workspace's GOPATH, in its cache.
+const goPath = "go"
+
+// goTools links to the user's programs, since Makefiles look for them in the bin folder of GOPATH.
+func (s *Settings) goTools() map[string]string {
+	links := map[string]string{}
+	tools, _ := os.ReadDir(s.goBin) // most people have none
+	for _, tool := range tools {
+		links[filepath.Join(goPath, "bin", tool.Name())] = filepath.Join(s.goBin, tool.Name())
+	}
+	return links
 }
 
 // npmrc names the proxy and its authority again, since those in the machine's own npmrc would win over the variables.

@@ -83,6 +83,7 @@ func (s *Sandbox) networkEnv(p *place, c Command) ([]string, error) {
 			return nil, err
 		}
 		_ = putFiles(p.cache(), setup.Cache) // a command that has put something in the way harms only itself
+		putLinks(p.cache(), setup.Links)
 		p.wiring = wiring{at: p.survey.at, env: setup.Env}
 	}
 	return slices.Clone(p.wiring.env), nil
@@ -107,6 +108,20 @@ func putFiles(dir string, files map[string][]byte) error {
 		}
 	}
 	return nil
+}
+
+// putLinks makes those symlinks in a folder whose names are free.
+func putLinks(dir string, links map[string]string) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	for name, target := range links {
+		if root.MkdirAll(filepath.Dir(name), 0o700) == nil {
+			_ = root.Symlink(target, name) // what a command has installed there stays
+		}
+	}
 }
 
 func putFile(root *os.Root, name string, content []byte) error {
