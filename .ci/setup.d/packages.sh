@@ -6,7 +6,10 @@ fi
 if [ ! -x "$PALYRA_CI_CACHE/pnpm/bin/pnpm" ]; then
 	npm install --silent --global --prefix "$PALYRA_CI_CACHE/pnpm" pnpm@9
 fi
-export PATH="$PATH:$PALYRA_CI_CACHE/uv/bin:$PALYRA_CI_CACHE/pnpm/bin"
+if [ ! -x "$PALYRA_CI_CACHE/yarn/bin/yarn" ]; then
+	npm install --silent --global --prefix "$PALYRA_CI_CACHE/yarn" @yarnpkg/cli-dist@4.5.0
+fi
+export PATH="$PALYRA_CI_CACHE/yarn/bin:$PATH:$PALYRA_CI_CACHE/uv/bin:$PALYRA_CI_CACHE/pnpm/bin"
 if [ "$(id -u)" = 0 ]; then
 	apt_need curl curl
 	apt_need pip python3-pip

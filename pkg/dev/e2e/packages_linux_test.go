@@ -39,12 +39,14 @@ func zipOf(pairs ...string) string {
 // publish puts a package named left in each registry. Python's is on a mirror.
 func publish(d desk, n *pt.Internet) {
 	n.Npm("registry.npmjs.org", "left", "")
+	n.Npm("registry.yarnpkg.com", "left", "")
 
 	d.Write("../user/.config/pip/pip.conf", "[global]\nindex-url = https://me:hunter2@mirror.test/simple\n")
 	d.Write("../user/.config/uv/uv.toml", "[[index]]\nurl = 'https://mirror.test/simple'\ndefault = true\n")
 	n.Put("mirror.test/simple/left/", `<!DOCTYPE html><a href="https://files.pythonhosted.org/left-1.0-py3-none-any.whl">left-1.0-py3-none-any.whl</a>`)
-	n.Put("files.pythonhosted.org/left-1.0-py3-none-any.whl", zipOf("left.py", "got = 'it'", "left-1.0.dist-info/RECORD", "",
+	n.Put("files.pythonhosted.org/left-1.0-py3-none-any.whl", zipOf("left.py", "def main(): pass", "left-1.0.dist-info/RECORD", "",
 		"left-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: left\nVersion: 1.0\n",
+		"left-1.0.dist-info/entry_points.txt", "[console_scripts]\nleft = left:main\n",
 		"left-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"))
 
 	for at, module := range map[string]string{"proxy.golang.org": "a.test/left", "": "b.test/cached"} {
@@ -88,6 +90,8 @@ func TestPackageManagersDownloadInTheSandbox(t *testing.T) {
 	home := must(os.UserHomeDir())
 	for program, line := range map[string]string{
 		"pnpm":  "echo {} >package.json; pnpm add left && test -e node_modules/left/index.js && ! test -e .pnpm-store",
+		"yarn":  "echo {} >package.json; yarn add left && yarn node -e 'require(`left`)'",
+		"uvx":   "uvx --python /usr/bin/python3 left",
 		"pip":   "pip install --target lib left && test -e lib/left.py && ! env | grep hunter2",
 		"uv":    "uv pip install --python /usr/bin/python3 --target lib left 2>log && test -e lib/left.py && ! grep hardlink log",
 		"go":    "GOSUMDB=off GOFLAGS=-modcacherw go mod download a.test/left@v1.0.0 b.test/cached@v1.0.0",
@@ -117,6 +121,25 @@ func TestPackageManagersDownloadInTheSandbox(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCorepackHasTheUsersPackageManagersAndDownloadsOthers(t *testing.T) {
+	pt.Slow(t, "it runs corepack")
+	pt.Program(t, "corepack")
+	online(t, func(d desk, n *pt.Internet) {
+		d.Configure(d.config + downloads)
+		const own = "../user/.cache/node/corepack/"
+		d.Write(own+"lastKnownGood.json", `{"pnpm":"8.0.0"}`)
+		d.Write(own+"v1/pnpm/8.0.0/.corepack", `{"bin":{"pnpm":"pnpm.cjs"},"hash":"sha512.0"}`)
+		d.Write(own+"v1/pnpm/8.0.0/pnpm.cjs", "console.log('my own pnpm')")
+		d.says(d.agent("$ corepack pnpm"), "my own pnpm")
+
+		pinned := pt.Tarball("package/package.json", "{}", "package/bin/pnpm.cjs", "console.log('the pinned pnpm')")
+		n.Put("registry.npmjs.org/pnpm/-/pnpm-9.0.0.tgz", pinned)
+		n.Put("registry.npmjs.org/pnpm/9.0.0", `{"dist":{"tarball":"https://registry.npmjs.org/pnpm/-/pnpm-9.0.0.tgz"}}`)
+		d.Write("package.json", fmt.Sprintf(`{"packageManager":"pnpm@9.0.0+sha256.%x"}`, sha256.Sum256([]byte(pinned))))
+		d.says(d.agent("$ NODE_USE_ENV_PROXY=1 corepack pnpm"), "the pinned pnpm")
+	})
 }
 
 func TestGoVerifiesAndInstallsANewModule(t *testing.T) {

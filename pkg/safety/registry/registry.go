@@ -40,6 +40,7 @@ type Settings struct {
 	npm map[string]string
 	// npmTokens maps a key of .npmrc to the variable that holds its token.
 	npmTokens map[string]string
+	corepack  string
 	pip, uv   indexes
 	cargo     cargoConfig
 	maven     []mavenMirror
@@ -73,6 +74,7 @@ type mavenMirror struct {
 func Read(from Source) *Settings {
 	s := &Settings{mirrors: map[string]bool{}, npm: map[string]string{}, npmTokens: map[string]string{}}
 	s.readNpm(from)
+	s.corepack = s.mirror(from.Getenv("COREPACK_NPM_REGISTRY"))
 	s.readPip(from)
 	s.readUv(from)
 	s.readGo(from)

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"maps"
@@ -55,19 +56,23 @@ func (s *Settings) Setup(from Source, at Layout) Setup {
 			"npm.pem":                slices.Concat(bundle, ofNode),
 			"java.jks":               javaTrustStore(bundle),
 			"npmrc":                  s.npmrc(at),
+			"hatch.toml":             nil,
 			"uv/uv.toml":             uv,
 			"pyenv/exec/shims.bash":  []byte(pyenvHook),
 			"maven/.m2/settings.xml": s.mavenSettings(filepath.Join(at.Cache, "maven", "repository")),
 		},
 		Cache: map[string][]byte{"cargo/config.toml": cargo},
-		Links: s.goTools(),
+		Links: s.installed(from),
+	}
+	if defaults := from.file(usersCorepack + "/lastKnownGood.json"); defaults != "" {
+		setup.Cache["corepack/lastKnownGood.json"] = []byte(defaults)
 	}
 	set := func(name, value string) {
 		if value != "" {
 			setup.Env = append(setup.Env, name+"="+value)
 		}
 	}
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"} {
 		set(name, "http://"+effect.ProxyAddress)
 	}
 	for _, name := range []string{"NO_PROXY", "no_proxy"} {
@@ -79,38 +84,25 @@ func (s *Settings) Setup(from Source, at Layout) Setup {
 	// NODE_USE_ENV_PROXY is left unset: with it, Node 22 prints a warning at every start.
 	set("NODE_EXTRA_CA_CERTS", filepath.Join(at.Config, "node.pem"))
 	set("npm_config_userconfig", filepath.Join(at.Config, "npmrc"))
+	// With none named, corepack gets Yarn from a host that is no registry.
+	set("COREPACK_NPM_REGISTRY", cmp.Or(s.corepack, "https://registry.npmjs.org"))
+	set("YARN_ENABLE_TELEMETRY", "0")
+	set("HATCH_CONFIG", filepath.Join(at.Config, "hatch.toml"))
 	set("PIP_INDEX_URL", s.pip.Main)
 	set("PIP_EXTRA_INDEX_URL", strings.Join(s.pip.Extra, " "))
 	set("PIP_DISABLE_PIP_VERSION_CHECK", "1")
 	set("UV_LINK_MODE", "copy") // no link leads from the cache to the workspace, and uv would warn of that at each install
 	set("PYENV_HOOK_PATH", filepath.Join(at.Config, "pyenv"))
 	set("XDG_CONFIG_DIRS", at.Config+":/etc/xdg") // for uv, below a project's own settings
-	set("GOPATH", filepath.Join(at.Cache, goPath)) // go notes there how far it has verified the checksum database
-	set("GOMODCACHE", filepath.Join(at.Cache, "go-mod"))
 	set("GOPROXY", "http://"+effect.ProxyAddress+goCachePath+","+s.goProxy)
 	set("GONOPROXY", "none") // ServeGoCache keeps private modules from the public proxy
-	set("CARGO_HOME", filepath.Join(at.Cache, "cargo"))
-	set("GEM_HOME", filepath.Join(at.Cache, "gems"))
-	set("GEM_SPEC_CACHE", filepath.Join(at.Cache, "gem-specs"))
-	set("BUNDLE_USER_HOME", filepath.Join(at.Cache, "bundler"))
-	set("MAVEN_USER_HOME", filepath.Join(at.Cache, "maven"))
+	for _, f := range folders {
+		set(f.variable, filepath.Join(at.Cache, f.name))
+	}
 	if !strings.ContainsAny(at.Config, " \t") { // Maven's script would split the path
 		set("MAVEN_OPTS", fmt.Sprintf("-Duser.home=%[1]s/maven -Djavax.net.ssl.trustStore=%[1]s/java.jks", at.Config))
 	}
 	return setup
-}
-
-// goPath is the workspace's GOPATH, in its cache.
-const goPath = "go"
-
-// goTools links to the user's programs, since Makefiles look for them in the bin folder of GOPATH.
-func (s *Settings) goTools() map[string]string {
-	links := map[string]string{}
-	tools, _ := os.ReadDir(s.goBin) // most people have none
-	for _, tool := range tools {
-		links[filepath.Join(goPath, "bin", tool.Name())] = filepath.Join(s.goBin, tool.Name())
-	}
-	return links
 }
 
 // npmrc names the proxy and its authority again, since those in the machine's own npmrc would win over the variables.

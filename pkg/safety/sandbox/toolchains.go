@@ -18,7 +18,7 @@ const homeToolchains = `go/bin go/pkg sdk .config/go/env .cargo/bin .cargo/regis
 	.pyenv .virtualenvs .local/bin .local/lib .local/pipx .local/share/pipx .local/share/uv/python
 	.local/share/uv/tools .local/share/virtualenvs .cache/pypoetry/virtualenvs .conda/envs
 	miniconda3 anaconda3 miniforge3 micromamba .nvm .volta .fnm .local/share/fnm .nodenv .npm-global
-	.bun/bin .deno/bin .local/share/pnpm .cache/node/corepack .cache/ms-playwright
+	.bun/bin .deno/bin .local/share/pnpm .cache/node/corepack .yarn/berry/cache .cache/ms-playwright
 	.asdf .tool-versions .local/share/mise .config/mise/config.toml .rbenv .rvm .gem/ruby .local/share/gem/ruby
 	.sdkman/candidates .m2/repository .nuget/packages .ghcup .opam .nix-profile
 	.config/git/ignore .config/git/attributes .gitignore .gitignore_global`
