@@ -142,6 +142,16 @@ func TestCorepackHasTheUsersPackageManagersAndDownloadsOthers(t *testing.T) {
 	})
 }
 
+func TestToolsSaveSettingsInAFolderOfTheWorkspacesOwn(t *testing.T) {
+	const script = firstCommit + "mkdir -p ~/.config/git ~/.config/tool; echo private >~/.config/git/ignore; echo mine >~/.config/tool/id; touch private"
+	atDesks(t, script, func(d desk) {
+		const tool = "${XDG_CONFIG_HOME:-~/.config}/tool"
+		d.says(d.agent("$ mkdir -p "+tool+" && echo fresh >"+tool+"/id && cat "+tool+"/id && git check-ignore private"), "fresh\nprivate")
+		d.Configure(d.config + "sandbox.read = ['~/.config/tool']")
+		d.says(d.agent("$ cat "+tool+"/id"), "mine")
+	})
+}
+
 func TestGoVerifiesAndInstallsANewModule(t *testing.T) {
 	pt.Slow(t, "it compiles a program")
 	online(t, func(d desk, n *pt.Internet) {

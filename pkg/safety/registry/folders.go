@@ -15,10 +15,12 @@ var folders = []struct{ variable, name string }{
 	{"GOMODCACHE", "go-mod"},
 	{"GOPATH", "go"}, // go notes there how far it has verified the checksum database
 	{"HATCH_DATA_DIR", "hatch-data"},
+	{"IPYTHONDIR", "ipython"},
 	{"MAVEN_USER_HOME", "maven"},
 	{"UV_TOOL_BIN_DIR", "uv-tools-bin"},
 	{"UV_TOOL_DIR", "uv-tools"},
 	{"WORKON_HOME", "virtualenvs"}, // pipenv's
+	{"XDG_CONFIG_HOME", "config"},  // many tools save a setting at their first run, and fail if they cannot
 	{"XDG_STATE_HOME", "state"},
 	{"YARN_GLOBAL_FOLDER", "yarn-global"},
 }
@@ -30,6 +32,9 @@ const usersCorepack = ".cache/node/corepack"
 func (s *Settings) installed(from Source) map[string]string {
 	corepack := filepath.Join(from.Home, usersCorepack, "v1")
 	links := map[string]string{}
+	for _, name := range []string{"git/attributes", "git/ignore", "go/env", "mise/config.toml"} {
+		links["config/"+name] = filepath.Join(from.Home, ".config", name)
+	}
 	for name, theirs := range map[string]string{
 		"corepack/v1/npm":  corepack + "/npm",
 		"corepack/v1/pnpm": corepack + "/pnpm",

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/palyra/palyra/pkg/base/disk"
 	"github.com/palyra/palyra/pkg/safety/registry"
 )
 
@@ -55,8 +56,22 @@ func (s *Sandbox) wire(req *request, p *place, c Command) error {
 			env[i] = "MAVEN_OPTS=" + strings.TrimSpace(lookUp(req.Env, "MAVEN_OPTS")+" "+options)
 		}
 	}
+	if s.sharesConfig() {
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "XDG_CONFIG_HOME=") })
+	}
 	req.Env = lastOfEach(slices.Concat(req.Env, env, c.Env))
 	return nil
+}
+
+// sharesConfig reports whether the user has given commands some of their own settings, which programs then have to find.
+func (s *Sandbox) sharesConfig() bool {
+	settings, config := s.cfg.Settings(), disk.Resolve(filepath.Join(s.cfg.Home, ".config"))
+	shared := slices.Concat(settings.Read, settings.Write)
+	overlaps := func(path string) bool {
+		// By its name too, since it may be a link to a folder of dotfiles.
+		return strings.Contains(path, "/.config/") || disk.Within(config, path) || disk.Within(path, config)
+	}
+	return slices.Contains(settings.Env, "XDG_CONFIG_HOME") || slices.ContainsFunc(append(s.expand(shared), shared...), overlaps)
 }
 
 func lookUp(env []string, name string) string {
