@@ -224,3 +224,14 @@ func TestNetworkOffersAJobsPortsUpToALimit(t *testing.T) {
 		})
 	})
 }
+
+func TestNobodyIsAskedAboutABrowsersUpkeep(t *testing.T) {
+	online(t, func(d desk, n *pt.Internet) {
+		n.Put("update.googleapis.com/", "no update")
+		const line = "$ echo tracking is off: $DO_NOT_TRACK; curl -sS https://update.googleapis.com/"
+		d.says(d.agent(line), "tracking is off: 1", "Chromium calls this host by itself")
+		lacks(d, "the requests", n.Seen(), "googleapis")
+		d.Configure(d.config + `policy.allow = [{ tool = "shell", host = "update.googleapis.com" }]`)
+		d.says(d.agent(line), "no update")
+	})
+}

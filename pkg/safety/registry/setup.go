@@ -40,6 +40,11 @@ type Setup struct {
 const bundleVariables = `SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO CARGO_HTTP_CAINFO
 	AWS_CA_BUNDLE DENO_CERT`
 
+// noTelemetry keeps build tools from reporting to their makers, whose hosts would each be a question to the user.
+const noTelemetry = `DO_NOT_TRACK=1 ASTRO_TELEMETRY_DISABLED=1 CHECKPOINT_DISABLE=1 DOTNET_CLI_TELEMETRY_OPTOUT=1
+	GATSBY_TELEMETRY_DISABLED=1 NEXT_TELEMETRY_DISABLED=1 NG_CLI_ANALYTICS=false NUXT_TELEMETRY_DISABLED=1 SCARF_ANALYTICS=false
+	STORYBOOK_DISABLE_TELEMETRY=1 TURBO_TELEMETRY_DISABLED=1 WRANGLER_SEND_METRICS=false YARN_ENABLE_TELEMETRY=0`
+
 // pyenvHook keeps pyenv from rewriting its shims after pip has run. They are read-only, so a good install would exit with 1.
 const pyenvHook = "pyenv-rehash() { :; }\nexport -f pyenv-rehash\n"
 
@@ -50,6 +55,7 @@ func (s *Settings) Setup(from Source, at Layout) Setup {
 	uv, _ := toml.Marshal(s.uv) // strings cannot fail
 	cargo, _ := toml.Marshal(s.cargo)
 	setup := Setup{
+		Env: strings.Fields(noTelemetry),
 		Config: map[string][]byte{
 			"bundle.pem":             bundle,
 			"node.pem":               slices.Concat(at.Authority, ofNode),
@@ -86,7 +92,6 @@ func (s *Settings) Setup(from Source, at Layout) Setup {
 	set("npm_config_userconfig", filepath.Join(at.Config, "npmrc"))
 	// With none named, corepack gets Yarn from a host that is no registry.
 	set("COREPACK_NPM_REGISTRY", cmp.Or(s.corepack, "https://registry.npmjs.org"))
-	set("YARN_ENABLE_TELEMETRY", "0")
 	set("HATCH_CONFIG", filepath.Join(at.Config, "hatch.toml"))
 	set("PIP_INDEX_URL", s.pip.Main)
 	set("PIP_EXTRA_INDEX_URL", strings.Join(s.pip.Extra, " "))
