@@ -147,8 +147,9 @@ func TestToolsSaveSettingsInAFolderOfTheWorkspacesOwn(t *testing.T) {
 	atDesks(t, script, func(d desk) {
 		const tool = "${XDG_CONFIG_HOME:-~/.config}/tool"
 		d.says(d.agent("$ mkdir -p "+tool+" && echo fresh >"+tool+"/id && cat "+tool+"/id && git check-ignore private"), "fresh\nprivate")
-		d.Configure(d.config + "sandbox.read = ['~/.config/tool']")
-		d.says(d.agent("$ cat "+tool+"/id"), "mine")
+		d.Configure(d.config + "sandbox.read = ['~/.config/tool']\nsandbox.env = ['WORKON_HOME']")
+		d.Env = append(d.Env, "WORKON_HOME=/opt/envs")
+		d.says(d.agent("$ cat "+tool+"/id; echo $WORKON_HOME"), "mine\n/opt/envs")
 	})
 }
 

@@ -3,10 +3,13 @@ package registry
 import (
 	"os"
 	"path/filepath"
+	"slices"
 )
 
-// folders are those in the workspace's cache that programs write to, in place of one in the user's home.
-var folders = []struct{ variable, name string }{
+// A folder is one in the workspace's cache that a program writes to, in place of one in the user's home.
+type folder struct{ variable, name string }
+
+var folders = []folder{
 	{"BUNDLE_USER_HOME", "bundler"},
 	{"CARGO_HOME", "cargo"},
 	{"COREPACK_HOME", "corepack"},
@@ -23,6 +26,11 @@ var folders = []struct{ variable, name string }{
 	{"XDG_CONFIG_HOME", "config"},  // many tools save a setting at their first run, and fail if they cannot
 	{"XDG_STATE_HOME", "state"},
 	{"YARN_GLOBAL_FOLDER", "yarn-global"},
+}
+
+// NamesFolder reports whether a Setup uses a variable to point a program at such a folder.
+func NamesFolder(variable string) bool {
+	return slices.ContainsFunc(folders, func(f folder) bool { return f.variable == variable })
 }
 
 // usersCorepack is where corepack keeps package managers, in the home folder.

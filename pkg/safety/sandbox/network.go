@@ -56,11 +56,15 @@ func (s *Sandbox) wire(req *request, p *place, c Command) error {
 			env[i] = "MAVEN_OPTS=" + strings.TrimSpace(lookUp(req.Env, "MAVEN_OPTS")+" "+options)
 		}
 	}
-	if s.sharesConfig() {
-		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "XDG_CONFIG_HOME=") })
-	}
+	env = slices.DeleteFunc(env, s.usersOwn)
 	req.Env = lastOfEach(slices.Concat(req.Env, env, c.Env))
 	return nil
+}
+
+// usersOwn reports whether a variable would point a program away from a folder that the user has chosen for it.
+func (s *Sandbox) usersOwn(entry string) bool {
+	name, _, _ := strings.Cut(entry, "=")
+	return registry.NamesFolder(name) && slices.Contains(s.cfg.Settings().Env, name) || name == "XDG_CONFIG_HOME" && s.sharesConfig()
 }
 
 // sharesConfig reports whether the user has given commands some of their own settings, which programs then have to find.
@@ -71,7 +75,7 @@ func (s *Sandbox) sharesConfig() bool {
 		// By its name too, since it may be a link to a folder of dotfiles.
 		return strings.Contains(path, "/.config/") || disk.Within(config, path) || disk.Within(path, config)
 	}
-	return slices.Contains(settings.Env, "XDG_CONFIG_HOME") || slices.ContainsFunc(append(s.expand(shared), shared...), overlaps)
+	return slices.ContainsFunc(append(s.expand(shared), shared...), overlaps)
 }
 
 func lookUp(env []string, name string) string {
