@@ -20,7 +20,7 @@ const (
 
 // browserChatter are hosts that a browser under test calls for its own upkeep. No job should wait on a question about them.
 const browserChatter = `update.googleapis.com clients2.google.com android.clients.google.com content-autofill.googleapis.com
-	optimizationguide-pa.googleapis.com`
+	optimizationguide-pa.googleapis.com accounts.google.com`
 
 // DecideConnection judges a connection that a sandboxed command makes as it runs. It ignores in.Effects.
 func DecideConnection(in Input, c effect.Connection) Decision {
@@ -61,7 +61,7 @@ func (j *judge) connection(c effect.Connection) Part {
 	}
 	p = j.excuse(j.askToConnect(p, c), true, c.Sends, allows)
 	if host, _, _ := strings.Cut(c.Destination, ":"); p.Verdict == Asks && j.mode != Allow && has(browserChatter, host) {
-		p = p.ask(Low, ruleChatter, "Chromium calls this host by itself, and works without it", nil)
+		p = p.ask(Low, ruleChatter, "Chromium calls this host by itself, and works without it; an allow rule in config.toml would open it", nil)
 		p.Verdict = Denied
 	}
 	return p

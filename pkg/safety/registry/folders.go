@@ -19,6 +19,8 @@ var folders = []folder{
 	{"GOPATH", "go"}, // go notes there how far it has verified the checksum database
 	{"HATCH_DATA_DIR", "hatch-data"},
 	{"IPYTHONDIR", "ipython"},
+	{"JUPYTER_CONFIG_DIR", "jupyter"},
+	{"JUPYTER_DATA_DIR", "jupyter-data"},
 	{"MAVEN_USER_HOME", "maven"},
 	{"UV_TOOL_BIN_DIR", "uv-tools-bin"},
 	{"UV_TOOL_DIR", "uv-tools"},
