@@ -32,13 +32,13 @@ func (s *supervisor) judge(ctx context.Context, n *notice, c call) (verdict, err
 	case opTruncate:
 		return s.judgeOpen(ctx, n, c.at, unix.O_WRONLY|unix.O_TRUNC)
 	case opUnlink, opRmdir:
-		return proceed, s.judgeRemove(ctx, n, c.at, c.op == opRmdir || flags&unix.AT_REMOVEDIR != 0)
+		return s.judgeRemove(ctx, n, c.at, c.op == opRmdir || flags&unix.AT_REMOVEDIR != 0)
 	case opMake, opSymlink:
 		return proceed, s.judgeMake(ctx, n, c.at, c.op == opSymlink)
 	case opBind:
 		return proceed, s.judgeBind(ctx, n, c.at)
 	case opLink:
-		return proceed, s.judgeLink(ctx, n, c, flags)
+		return s.judgeLink(ctx, n, c, flags)
 	case opRename:
 		return s.judgeRename(ctx, n, c, uint(flags))
 	}
@@ -101,6 +101,8 @@ func (s *supervisor) judgeOpen(ctx context.Context, n *notice, at pathArgs, flag
 	defer t.close()
 	writes := flags&changingFlags&^unix.O_CREAT != 0
 	switch {
+	case s.inSharedMemory(t) && s.shm.takes(t.path, flags):
+		return answered, s.shm.open(s.listener, n, t.path, flags)
 	case t.kind != 0 && flags&exclusive == exclusive:
 		return 0, unix.EEXIST
 	case t.missing() && flags&unix.O_CREAT == 0:
@@ -139,21 +141,24 @@ func (s *supervisor) judgeRead(n *notice, t target, flags uint64) (verdict, erro
 	return answered, s.listener.handOver(n, mask, flags)
 }
 
-func (s *supervisor) judgeRemove(ctx context.Context, n *notice, at pathArgs, folder bool) error {
+func (s *supervisor) judgeRemove(ctx context.Context, n *notice, at pathArgs, folder bool) (verdict, error) {
 	t, err := s.locate(n, at, false, false)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer t.close()
 	switch {
+	case s.shm.has(t.path) && !folder:
+		s.shm.remove(t.path)
+		return made, nil
 	case t.missing():
-		return unix.ENOENT
+		return 0, unix.ENOENT
 	case t.kind == unix.S_IFDIR && !folder:
-		return unix.EISDIR
+		return 0, unix.EISDIR
 	case t.kind != unix.S_IFDIR && folder:
-		return unix.ENOTDIR
+		return 0, unix.ENOTDIR
 	}
-	return s.before(ctx, t, n.change(effect.Remove))
+	return proceed, s.before(ctx, t, n.change(effect.Remove))
 }
 
 func (s *supervisor) judgeMake(ctx context.Context, n *notice, at pathArgs, symlink bool) error {
@@ -246,24 +251,26 @@ func (s *supervisor) locateBoth(n *notice, c call, follow, emptyOK bool) (from, 
 	return from, to, err
 }
 
-func (s *supervisor) judgeLink(ctx context.Context, n *notice, c call, flags uint64) error {
+func (s *supervisor) judgeLink(ctx context.Context, n *notice, c call, flags uint64) (verdict, error) {
 	from, to, err := s.locateBoth(n, c, flags&unix.AT_SYMLINK_FOLLOW != 0, flags&unix.AT_EMPTY_PATH != 0)
 	defer from.close()
 	defer to.close()
-	if err != nil {
-		return err
-	}
-	if to.kind != 0 {
-		return unix.EEXIST
+	switch {
+	case s.shm.has(from.path) && s.inSharedMemory(to):
+		return made, s.shm.link(from.path, to.path)
+	case err != nil:
+		return 0, err
+	case to.kind != 0:
+		return 0, unix.EEXIST
 	}
 	change := n.change(effect.Write)
 	if from.kind == unix.S_IFREG {
 		if err := s.before(ctx, from, n.change(effect.Attributes)); err != nil {
-			return err
+			return 0, err
 		}
 		change.SameCall = true
 	}
-	return s.before(ctx, to, change)
+	return proceed, s.before(ctx, to, change)
 }
 
 // judgeRename makes a rename in the workspace itself, since every later path in the log depends

@@ -11,6 +11,10 @@ const (
 	// run later the sandbox guards in one workspace. Past it, commands are refused.
 	MaxGuardedPaths = 2_000
 
+	// MaxSharedMemoryFiles is how many semaphores and pieces of shared memory a command may have
+	// named at once, at the basic level. Past it, making one fails with ENOSPC.
+	MaxSharedMemoryFiles = 256
+
 	// MaxCacheBytes is how much the temp folders and build caches of all workspaces may hold together.
 	// Past it, those used longest ago are emptied.
 	MaxCacheBytes = 20 << 30

@@ -44,6 +44,7 @@ type supervisor struct {
 	changed  bool
 	withheld map[string]bool
 	notes    []string
+	shm      sharedMemory
 	// made says, of a folder and all below it that has no entry, whether a tainted command made it.
 	made map[string]bool
 }
@@ -62,6 +63,7 @@ func supervise(ctx context.Context, fd int, p *plan, c Command) (finish func(*Ex
 		listener: listener(fd), level: p.Level, roots: c.Roots, guard: newGuard(p), keeper: c.Keeper, gitWrite: p.GitWrite,
 		mayPlant: c.GitWrite, kept: slices.Concat(c.Roots, p.Kept), gitDirs: p.Git,
 		tainted: c.Tainted, root: -1, buffer: make([]byte, unix.PathMax), withheld: map[string]bool{}, made: map[string]bool{},
+		shm: sharedMemory{},
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s.sockets = newSwitchboard(ctx, s.listener, p, c)
@@ -69,6 +71,7 @@ func supervise(ctx context.Context, fd int, p *plan, c Command) (finish func(*Ex
 	serving.Go(func() {
 		defer unix.Close(fd)
 		defer s.sockets.close()
+		defer s.shm.close()
 		s.serve(ctx, stop)
 	})
 	return func(exit *Exit) {
