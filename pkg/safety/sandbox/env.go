@@ -43,7 +43,12 @@ func (s *Sandbox) environment(c Command, p *place, level Level) []string {
 	if p != nil {
 		env = append(env, p.environment(level)...)
 	}
-	return lastOfEach(append(env, c.Env...))
+	env = lastOfEach(append(env, c.Env...))
+	if p != nil && level != Full { // Java ignores TMPDIR, and /tmp is shut. Of two settings the later, the user's, holds.
+		const options = "JAVA_TOOL_OPTIONS"
+		env = append(env, strings.TrimSpace(options+`=-Djava.io.tmpdir="`+p.tmp()+`" `+lookUp(env, options)))
+	}
+	return lastOfEach(env)
 }
 
 // environment points tools at the workspace's own temp folder and caches.

@@ -99,6 +99,10 @@ func (s *supervisor) judgeOpen(ctx context.Context, n *notice, at pathArgs, flag
 		return 0, err
 	}
 	defer t.close()
+	if fd := s.standIn(n, t, flags); fd >= 0 {
+		defer unix.Close(fd)
+		return answered, s.listener.handOver(n, fd, flags)
+	}
 	writes := flags&changingFlags&^unix.O_CREAT != 0
 	switch {
 	case s.inSharedMemory(t) && s.shm.takes(t.path, flags):

@@ -81,7 +81,7 @@ func (r *ruleset) allowPlan(p *plan) {
 	}
 	r.allow(p.Tmp, accessWrite)
 	r.allow("/proc", accessRead)
-	for _, path := range under("/dev", devices) {
+	for _, path := range under("/dev", devices+" ptmx pts/ptmx") { // opening ptmx makes a new terminal
 		r.allow(path, accessFile)
 	}
 	hidden := slices.Concat(p.Hide, p.Mask)

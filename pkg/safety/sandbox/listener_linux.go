@@ -104,6 +104,31 @@ func (l listener) handOver(n *notice, fd int, flags uint64) error {
 	return l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&h))
 }
 
+// take returns a copy of one of the calling process's descriptors.
+func (l listener) take(n *notice, fd int) (int, error) {
+	process, err := unix.PidfdOpen(int(n.thread), unix.PIDFD_THREAD)
+	if errors.Is(err, unix.EINVAL) { // before Linux 6.9
+		process, err = unix.PidfdOpen(n.process(), 0)
+	}
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(process)
+	if !l.waits(n) {
+		return -1, unix.ESRCH
+	}
+	return unix.PidfdGetfd(process, fd, 0)
+}
+
+// process returns the id of the thread's process, or zero if that has ended.
+func (n *notice) process() int {
+	status, _ := os.ReadFile(n.proc("status"))
+	_, rest, _ := bytes.Cut(status, []byte("\nTgid:\t"))
+	digits, _, _ := bytes.Cut(rest, []byte("\n"))
+	id, _ := strconv.Atoi(string(digits))
+	return id
+}
+
 func (n *notice) arg(a arg) uint64 {
 	if a == 0 {
 		return 0

@@ -20,6 +20,7 @@ const (
 	offsetArch   = 4
 	offsetArg0   = 16
 	offsetArg1   = 24
+	offsetArg2   = 32
 	// x32Calls is where the numbers of x86-64's second ABI start.
 	x32Calls = 0x40000000
 )
@@ -77,6 +78,10 @@ func filter(pl *plan, abi int) program {
 		refused = append(refused, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP,
 			unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL, unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL,
 			unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK)
+		// Node and ZeroMQ crash if they cannot list the interfaces. With no capability, this socket can only read what /proc/net shows too.
+		routes := choose(offsetArg2, []uint32{unix.NETLINK_ROUTE}, allow, refuse)
+		on(unix.SYS_SOCKET, slices.Concat(
+			program{load(offsetArg0), jump(unix.BPF_JEQ, unix.AF_NETLINK, 0, uint8(len(routes)))}, routes, program{load(offsetNumber)})...)
 		if abi >= abiUnixSockets {
 			families = []uint32{unix.AF_UNIX}
 		} else { // one of a datagram pair can still send to any path

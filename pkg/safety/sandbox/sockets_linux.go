@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -9,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"strconv"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -209,29 +207,7 @@ func (b *switchboard) keepLocal(fd int) error {
 }
 
 // take returns a copy of the descriptor in a call's first argument.
-func (b *switchboard) take(n *notice) (int, error) {
-	process, err := unix.PidfdOpen(int(n.thread), unix.PIDFD_THREAD)
-	if errors.Is(err, unix.EINVAL) { // before Linux 6.9
-		process, err = unix.PidfdOpen(n.process(), 0)
-	}
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(process)
-	if !b.listener.waits(n) {
-		return -1, unix.ESRCH
-	}
-	return unix.PidfdGetfd(process, int(int32(n.arg(1))), 0)
-}
-
-// process returns the id of the thread's process, or zero if that has ended.
-func (n *notice) process() int {
-	status, _ := os.ReadFile(n.proc("status"))
-	_, rest, _ := bytes.Cut(status, []byte("\nTgid:\t"))
-	digits, _, _ := bytes.Cut(rest, []byte("\n"))
-	id, _ := strconv.Atoi(string(digits))
-	return id
-}
+func (b *switchboard) take(n *notice) (int, error) { return b.listener.take(n, int(int32(n.arg(1)))) }
 
 // address returns the Internet address that a connect or a bind names, if it names one.
 func (n *notice) address() (netip.AddrPort, bool) {
@@ -272,9 +248,9 @@ func networkRules(pl *plan, on func(call uint32, body ...unix.SockFilter)) {
 	}
 	onlyTCP := append(
 		program{load(offsetArg1), {Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: 0xf}, jump(unix.BPF_JEQ, unix.SOCK_STREAM, 1, 0), refuse},
-		choose(offsetArg0+16, []uint32{0, unix.IPPROTO_TCP}, allow, refuse)...)
+		choose(offsetArg2, []uint32{0, unix.IPPROTO_TCP}, allow, refuse)...)
 	internet := program{load(offsetArg0), jump(unix.BPF_JEQ, unix.AF_INET, 1, 0), jump(unix.BPF_JEQ, unix.AF_INET6, 0, uint8(len(onlyTCP)))}
-	on(unix.SYS_SOCKET, append(append(internet, onlyTCP...), load(offsetNumber))...) // other families meet the later rule
+	on(unix.SYS_SOCKET, append(append(internet, onlyTCP...), load(offsetNumber))...) // other families meet the later rules
 }
 
 // mayServeSockets says why supervised commands can have no network, if so.

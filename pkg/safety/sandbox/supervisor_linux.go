@@ -25,6 +25,7 @@ type supervisor struct {
 	listener listener
 	level    Level
 	roots    []string
+	tmp      string
 	guard    *guard
 	// sockets is nil for a command with no network.
 	sockets *switchboard
@@ -63,7 +64,7 @@ func supervise(ctx context.Context, fd int, p *plan, c Command) (finish func(*Ex
 		listener: listener(fd), level: p.Level, roots: c.Roots, guard: newGuard(p), keeper: c.Keeper, gitWrite: p.GitWrite,
 		mayPlant: c.GitWrite, kept: slices.Concat(c.Roots, p.Kept), gitDirs: p.Git,
 		tainted: c.Tainted, root: -1, buffer: make([]byte, unix.PathMax), withheld: map[string]bool{}, made: map[string]bool{},
-		shm: sharedMemory{},
+		shm: sharedMemory{}, tmp: p.Tmp,
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s.sockets = newSwitchboard(ctx, s.listener, p, c)
