@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -203,6 +204,36 @@ for name, f in dict(fastopen=lambda: socket().sendto(b"x", MSG_FASTOPEN, ("127.0
 		if strings.Contains(d.config, "namespaces = false") {
 			contains(d, "the result", result, "device b'lo", "udp refused", "unbind refused")
 		}
+	})
+}
+
+func TestNetworkReachesOnlyACommandsOwnUnixSockets(t *testing.T) {
+	pt.Need(t, exec.Command("/usr/bin/python3", "-V").Run() == nil, "/usr/bin/python3")
+	online(t, func(d desk, _ *pt.Internet) {
+		users := must(os.MkdirTemp("", "sockets")) // a socket's path has to be short
+		defer os.RemoveAll(users)
+		for _, name := range []string{users + "/stream", "@" + users} {
+			defer must(net.Listen("unix", name)).Close()
+		}
+		defer must(net.ListenPacket("unixgram", users+"/datagrams")).Close()
+		d.Write("try.py", fmt.Sprintf(`import os, threading
+from socket import *
+users = %q
+os.chdir(os.environ["TMPDIR"])
+def dial(name):
+    c = socket(AF_UNIX); c.connect(name); return c
+s = socket(AF_UNIX); s.bind("own"); s.listen(0)
+first = dial("own"); first.send(b"own server")
+queued = threading.Thread(target=lambda: dial("/proc/self/cwd/own").send(b"after a wait")); queued.start()
+print(s.accept()[0].recv(99), s.accept()[0].recv(99), "blocks", os.get_blocking(first.fileno()))
+os.symlink(users + "/stream", "link")
+for name, f in dict(path=lambda: dial(users + "/stream"), link=lambda: dial("link"), abstract=lambda: dial("\0" + users),
+                    datagram=lambda: socket(AF_UNIX, SOCK_DGRAM).sendto(b"x", users + "/datagrams")).items():
+    try: f()
+    except OSError: print(name, "refused")
+`, users))
+		contains(d, "the result", d.agent("$ /usr/bin/python3 try.py"),
+			"own server", "after a wait", "blocks True", "path refused", "link refused", "abstract refused", "datagram refused")
 	})
 }
 

@@ -14,7 +14,7 @@ const (
 	opRmdir              //
 	opMake               // mkdir, mknod
 	opSymlink
-	opBind       // path points to a socket's address
+	opBind
 	opLink       // flags may hold AT_SYMLINK_FOLLOW and AT_EMPTY_PATH
 	opRename     // flags are those of renameat2
 	opAttributes // flags may hold AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH
@@ -47,7 +47,7 @@ func supervisedCalls() map[uint32]call {
 		unix.SYS_MKDIRAT:      {op: opMake, at: from},
 		unix.SYS_MKNODAT:      {op: opMake, at: from},
 		unix.SYS_SYMLINKAT:    {op: opSymlink, at: pathArgs{2, 3}},
-		unix.SYS_BIND:         {op: opBind, at: pathArgs{path: 2}},
+		unix.SYS_BIND:         {op: opBind},
 		unix.SYS_LINKAT:       {op: opLink, at: from, second: pathArgs{3, 4}, flags: 5},
 		unix.SYS_RENAMEAT:     {op: opRename, at: from, second: pathArgs{3, 4}},
 		unix.SYS_RENAMEAT2:    {op: opRename, at: from, second: pathArgs{3, 4}, flags: 5},

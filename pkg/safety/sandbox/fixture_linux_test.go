@@ -57,6 +57,9 @@ func probe(what string, args []string) error {
 		}
 		addr := netip.MustParseAddrPort(args[0])
 		return unix.Connect(fd, &unix.SockaddrInet4{Addr: addr.Addr().As4(), Port: int(addr.Port())})
+	case "listener": // with no program, the kernel itself would say EFAULT
+		_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, 0)
+		return errno
 	case "userns":
 		return (&exec.Cmd{Path: "/bin/true", SysProcAttr: &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}}).Run()
 	}

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -36,7 +35,7 @@ func (s *supervisor) judge(ctx context.Context, n *notice, c call) (verdict, err
 	case opMake, opSymlink:
 		return proceed, s.judgeMake(ctx, n, c.at, c.op == opSymlink)
 	case opBind:
-		return proceed, s.judgeBind(ctx, n, c.at)
+		return proceed, s.judgeBind(ctx, n)
 	case opLink:
 		return s.judgeLink(ctx, n, c, flags)
 	case opRename:
@@ -182,21 +181,12 @@ func (s *supervisor) judgeMake(ctx context.Context, n *notice, at pathArgs, syml
 }
 
 // judgeBind is for Unix sockets, which leave a name in a folder.
-func (s *supervisor) judgeBind(ctx context.Context, n *notice, at pathArgs) error {
-	const familyBytes = 2
-	length := min(n.arg(at.path+1), unix.SizeofSockaddrUnix)
-	if length <= familyBytes {
-		return nil
+func (s *supervisor) judgeBind(ctx context.Context, n *notice) error {
+	name, err := n.socketPath()
+	if name == "" {
+		return err
 	}
-	got, err := n.read(n.arg(at.path), s.buffer[:length])
-	if err != nil || got <= familyBytes {
-		return unix.EFAULT
-	}
-	name, _, _ := bytes.Cut(s.buffer[familyBytes:got], []byte{0})
-	if binary.NativeEndian.Uint16(s.buffer) != unix.AF_UNIX || len(name) == 0 {
-		return nil
-	}
-	t, err := s.locateFrom(n, unix.AT_FDCWD, string(name), false)
+	t, err := s.locateFrom(n, unix.AT_FDCWD, name, false)
 	if err != nil {
 		return err
 	}

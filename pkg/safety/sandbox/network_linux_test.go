@@ -96,6 +96,7 @@ func TestCommandsCannotSpyOnOrSignalOtherProcesses(t *testing.T) {
 			}
 		}
 		f.blocked(f.probe + "userns")
+		f.works(f.probe+"listener || true", "busy")
 	}, Basic, Full)
 }
 

@@ -60,6 +60,8 @@ func filter(pl *plan, abi int) program {
 		requests = append(requests, unix.FS_IOC_SETFLAGS, setExtendedFlags)
 	}
 	on(unix.SYS_IOCTL, choose(offsetArg1, requests, refuse, allow)...)
+	// A process that outlived the daemon could otherwise take the supervisor's place, and let its own calls proceed.
+	on(unix.SYS_SECCOMP, load(offsetArg1), jump(unix.BPF_JSET, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, 0, 1), fail(unix.EBUSY), allow)
 	if pl.Supervised {
 		supervision(pl, on)
 	}
@@ -79,14 +81,18 @@ func filter(pl *plan, abi int) program {
 			unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL, unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL,
 			unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK)
 		// Node and ZeroMQ crash if they cannot list the interfaces. With no capability, this socket can only read what /proc/net shows too.
-		routes := choose(offsetArg2, []uint32{unix.NETLINK_ROUTE}, allow, refuse)
-		on(unix.SYS_SOCKET, slices.Concat(
-			program{load(offsetArg0), jump(unix.BPF_JEQ, unix.AF_NETLINK, 0, uint8(len(routes)))}, routes, program{load(offsetNumber)})...)
+		on(unix.SYS_SOCKET, forFamily(unix.AF_NETLINK, choose(offsetArg2, []uint32{unix.NETLINK_ROUTE}, allow, refuse))...)
+		noDatagrams := program{ // such a socket, even one of a pair, can send to any path without a connect
+			load(offsetArg1), {Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: 0xf},
+			jump(unix.BPF_JEQ, unix.SOCK_STREAM, 2, 0), jump(unix.BPF_JEQ, unix.SOCK_SEQPACKET, 1, 0), refuse, allow,
+		}
 		if abi >= abiUnixSockets {
 			families = []uint32{unix.AF_UNIX}
-		} else { // one of a datagram pair can still send to any path
-			on(unix.SYS_SOCKETPAIR, load(offsetArg1), unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: 0xf},
-				jump(unix.BPF_JEQ, unix.SOCK_STREAM, 2, 0), jump(unix.BPF_JEQ, unix.SOCK_SEQPACKET, 1, 0), refuse, allow)
+		} else {
+			on(unix.SYS_SOCKETPAIR, noDatagrams...)
+		}
+		if pl.servesUnix(abi) {
+			on(unix.SYS_SOCKET, forFamily(unix.AF_UNIX, noDatagrams)...)
 		}
 	}
 	on(unix.SYS_SOCKET, choose(offsetArg0, families, allow, refuse)...)
@@ -120,6 +126,11 @@ func supervision(pl *plan, on func(call uint32, body ...unix.SockFilter)) {
 func (p *plan) guardsReads() bool {
 	inOpenFolder := func(path string) bool { return disk.WithinAny(p.Write, path) }
 	return p.Level != Full && slices.ContainsFunc(slices.Concat(p.Mask, p.Hide), inOpenFolder)
+}
+
+// forFamily applies a rule to the sockets of one family. The others meet the later rules.
+func forFamily(family uint32, rule program) program {
+	return slices.Concat(program{load(offsetArg0), jump(unix.BPF_JEQ, family, 0, uint8(len(rule)))}, rule, program{load(offsetNumber)})
 }
 
 // choose ends the program with match if the word at offset is one of values.

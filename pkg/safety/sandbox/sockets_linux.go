@@ -29,11 +29,13 @@ const (
 //
 // It takes a copy of the command's socket and makes the call itself, so a program that changes
 // the arguments meanwhile gains nothing. A call that it lets proceed meets the real boundary:
-// the network namespace, or else Landlock, which refuses all TCP.
+// the network namespace, or else Landlock, which refuses all TCP and other programs' Unix sockets.
 type switchboard struct {
 	listener listener
 	network  effect.Network
 	loopback *loopback
+	// servesUnix is as the plan says.
+	servesUnix bool
 	// connecting holds a value for each connect that is being answered in the background.
 	connecting chan struct{}
 	answering  sync.WaitGroup
@@ -44,7 +46,11 @@ func newSwitchboard(ctx context.Context, l listener, p *plan, c Command) *switch
 	if !p.Network {
 		return nil
 	}
-	b := &switchboard{listener: l, network: c.Network, loopback: newLoopback(p), connecting: make(chan struct{}, maxConnecting)}
+	abi, _ := probeConfinement() // the command is running under it
+	b := &switchboard{
+		listener: l, network: c.Network, loopback: newLoopback(p), servesUnix: p.servesUnix(abi),
+		connecting: make(chan struct{}, maxConnecting),
+	}
 	c.Network.Begin(ctx, b.loopback)
 	return b
 }
@@ -82,7 +88,7 @@ var proxyAddress = sync.OnceValue(func() netip.AddrPort { return netip.MustParse
 
 func (b *switchboard) judgeConnect(ctx context.Context, n notice) (verdict, error) {
 	to, ok := n.address()
-	if !ok || !b.loopback.Shared() && isLocal(to) && b.loopback.hasHad(to.Port()) && plain(to) != proxyAddress() {
+	if !ok && !b.servesUnix || !b.loopback.Shared() && isLocal(to) && b.loopback.hasHad(to.Port()) && plain(to) != proxyAddress() {
 		return proceed, nil
 	}
 	select {
@@ -104,7 +110,10 @@ func (b *switchboard) connect(ctx context.Context, n *notice, to netip.AddrPort)
 		return 0, err
 	}
 	defer unix.Close(fd)
-	if !isTCP(fd) {
+	if !to.IsValid() || !isTCP(fd) {
+		if b.servesUnix {
+			return made, b.connectUnix(ctx, n, fd)
+		}
 		return proceed, nil
 	}
 	if err := b.keepLocal(fd); err != nil {
@@ -182,6 +191,9 @@ func (b *switchboard) listen(n *notice) (verdict, error) {
 	if !isTCP(fd) {
 		if !b.loopback.Shared() {
 			return proceed, nil
+		}
+		if b.servesUnix && isAbstract(fd) {
+			return 0, unix.EPERM
 		}
 		return made, unix.Listen(fd, backlog)
 	}
