@@ -28,6 +28,7 @@ var folders = []folder{
 	{"XDG_CONFIG_HOME", "config"},  // many tools save a setting at their first run, and fail if they cannot
 	{"XDG_STATE_HOME", "state"},
 	{"YARN_GLOBAL_FOLDER", "yarn-global"},
+	{"pnpm_config_store_dir", "pnpm"}, // older versions read npm_config_store_dir
 }
 
 // NamesFolder reports whether a Setup uses a variable to point a program at such a folder.

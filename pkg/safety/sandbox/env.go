@@ -44,8 +44,9 @@ func (s *Sandbox) environment(c Command, p *place, level Level) []string {
 		env = append(env, p.environment(level)...)
 	}
 	env = lastOfEach(append(env, c.Env...))
-	if p != nil && level != Full { // Java ignores TMPDIR, and /tmp is shut. Of two settings the later, the user's, holds.
-		const options = "JAVA_TOOL_OPTIONS"
+	if p != nil && level != Full { // /tmp is shut, and Java, pnpm and tmux ignore TMPDIR
+		const options = "JAVA_TOOL_OPTIONS" // of two settings there the later, the user's, holds
+		env = append(env, "XDG_RUNTIME_DIR="+p.tmp(), "TMUX_TMPDIR="+p.tmp())
 		env = append(env, strings.TrimSpace(options+`=-Djava.io.tmpdir="`+p.tmp()+`" `+lookUp(env, options)))
 	}
 	return lastOfEach(env)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -122,6 +123,9 @@ func (s *supervisor) judgeOpen(ctx context.Context, n *notice, at pathArgs, flag
 
 // judgeRead shows a command what the mounts would, of a file that it may not read.
 func (s *supervisor) judgeRead(n *notice, t target, flags uint64) (verdict, error) {
+	if t.kind == unix.S_IFREG && slices.Contains(s.blank, t.path) {
+		return s.show(n, blankText(t.path), flags)
+	}
 	z, from := s.guard.zoneOf(t.path)
 	if z != masked && z != hidden {
 		return proceed, nil
@@ -133,12 +137,17 @@ func (s *supervisor) judgeRead(n *notice, t target, flags uint64) (verdict, erro
 	if s.gitWrite {
 		return 0, unix.EACCES
 	}
+	return s.show(n, maskText, flags)
+}
+
+// show ends an open with a file that holds a text.
+func (s *supervisor) show(n *notice, text string, flags uint64) (verdict, error) {
 	mask, err := unix.MemfdCreate("masked", unix.MFD_CLOEXEC)
 	if err != nil {
 		return 0, unix.EACCES
 	}
 	defer unix.Close(mask)
-	if _, err := unix.Pwrite(mask, []byte(maskText), 0); err != nil {
+	if _, err := unix.Pwrite(mask, []byte(text), 0); err != nil {
 		return 0, unix.EACCES
 	}
 	return answered, s.listener.handOver(n, mask, flags)

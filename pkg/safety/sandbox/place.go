@@ -166,6 +166,9 @@ func (s *Sandbox) plan(p *place, c Command, level Level) (*plan, error) {
 	}
 	pl.Kept = repo.gitDirs
 	pl.extend(c)
+	if level == Basic {
+		pl.Blank = pl.blanks(p.home, p.roots)
+	}
 	return &pl, p.makeMasks(&pl)
 }
 

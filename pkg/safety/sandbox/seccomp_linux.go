@@ -125,7 +125,7 @@ func supervision(pl *plan, on func(call uint32, body ...unix.SockFilter)) {
 // guardsReads reports whether the supervisor must see every open, to stand in for masks.
 func (p *plan) guardsReads() bool {
 	inOpenFolder := func(path string) bool { return disk.WithinAny(p.Write, path) }
-	return p.Level != Full && slices.ContainsFunc(slices.Concat(p.Mask, p.Hide), inOpenFolder)
+	return p.Level != Full && (len(p.Blank) > 0 || slices.ContainsFunc(slices.Concat(p.Mask, p.Hide), inOpenFolder))
 }
 
 // forFamily applies a rule to the sockets of one family. The others meet the later rules.

@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/creack/pty"
@@ -48,5 +50,30 @@ print(errno.errorcode.get(-struct.unpack_from("i", link.recv(99), 16)[0]))`)
 		if f.level == Basic {
 			f.blocked(`/usr/bin/python3 -c 'from socket import *; socket(AF_NETLINK, SOCK_RAW, NETLINK_USERSOCK)'`)
 		}
+	}, Full, Basic)
+}
+
+func TestSettingsOutsideTheSandboxStopNoProgram(t *testing.T) {
+	atLevels(t, func(t *testing.T, f *fixture) {
+		f.needs("/usr/bin/python3")
+		secret := "token = '" + strings.Repeat(canary, 20) + "'\n"
+		f.write(f.home+"/.cargo/config.toml", secret)
+		f.write(f.home+"/dotfiles/npmrc", secret)
+		f.check(os.Symlink("dotfiles/npmrc", f.home+"/.npmrc"))
+		f.write(f.base+"/package.json", `{"token": "`+canary+`"}`)
+		f.write("load.py", `import json, os, sys
+for path in sys.argv[1:]:
+    if os.path.exists(path):
+        text = open(path).read()
+        assert len(text) >= os.path.getsize(path)
+        assert list(json.loads(text)) == ["//"] if path.endswith(".json") else text[0] == "#" and text.count("\n") == 1
+print("no settings")`)
+		const files = " ../.cargo/config.toml ~/.npmrc ../../package.json"
+		f.works("/usr/bin/python3 load.py"+files, "no settings")
+		f.hides("cat" + files)
+		f.blocked("cat ../notes.txt")
+
+		f.settings.Read = append(f.settings.Read, f.home+"/.cargo/config.toml")
+		f.works("cat ../.cargo/config.toml", canary)
 	}, Full, Basic)
 }

@@ -26,6 +26,7 @@ type supervisor struct {
 	level    Level
 	roots    []string
 	tmp      string
+	blank    []string
 	guard    *guard
 	// sockets is nil for a command with no network.
 	sockets *switchboard
@@ -64,7 +65,7 @@ func supervise(ctx context.Context, fd int, p *plan, c Command) (finish func(*Ex
 		listener: listener(fd), level: p.Level, roots: c.Roots, guard: newGuard(p), keeper: c.Keeper, gitWrite: p.GitWrite,
 		mayPlant: c.GitWrite, kept: slices.Concat(c.Roots, p.Kept), gitDirs: p.Git,
 		tainted: c.Tainted, root: -1, buffer: make([]byte, unix.PathMax), withheld: map[string]bool{}, made: map[string]bool{},
-		shm: sharedMemory{}, tmp: p.Tmp,
+		shm: sharedMemory{}, tmp: p.Tmp, blank: p.Blank,
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s.sockets = newSwitchboard(ctx, s.listener, p, c)

@@ -58,6 +58,8 @@ type plan struct {
 	// Freeze and Mask are the files in the workspace to keep read-only and to
 	// hide. Landlock alone can do neither.
 	Freeze, Mask []string
+	// Blank are settings files outside the sandbox that read as empty, at the basic level.
+	Blank []string
 	// Reserve are paths to keep as they are, which no mount can cover: symlinks, and those that do not exist.
 	Reserve []string
 	// Pin are those of Freeze and Reserve whose folders must not be renamed, since only their place makes them run.
