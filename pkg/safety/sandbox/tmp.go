@@ -7,7 +7,7 @@ import (
 )
 
 // toolTemps start the names that tools keep in the temp folder for themselves.
-const toolTemps = ". go-build hsperfdata_ jest_ node-compile-cache pytest-of- tsx- uv- v8-compile-cache"
+const toolTemps = ". go-build hsperfdata_ jest_ node-compile-cache pnpm- pytest-of- tsx- uv- v8-compile-cache"
 
 // tmpEntries returns what lies at the top of the temp folder, as far as a result could tell of it.
 func (p *place) tmpEntries() map[string]stamp {
