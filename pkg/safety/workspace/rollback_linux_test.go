@@ -359,8 +359,12 @@ func TestAnEditLongAfterACrashIsNotTakenForTheCalls(t *testing.T) {
 		cp := w.turn()
 		c := w.start("echo agent >g; exec 3>>f; pause here")
 		w.reach("here")
+		// A dead daemon would not see the command let go of the file. This keeps the live one from seeing it.
+		holder, err := os.OpenFile(w.root+"/f", os.O_WRONLY, 0)
+		must(w, err)
 		c.cancel()
 		_, _ = c.process.Wait()
+		must(w, holder.Close())
 		w.halt()
 		w.sh("echo user >f; find ../staging -name log -exec touch -d '1 hour ago' {} +")
 		must(w, w.db.Write(w.Context(), store.Lazy, func(tx *store.Tx) error {
