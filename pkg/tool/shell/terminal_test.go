@@ -32,6 +32,12 @@ func TestAProgramOnATerminalTakesInput(t *testing.T) {
 	f.expect(`{"command":"y","job":1}`, true, "no job 1")
 }
 
+func TestInterruptingAProgramWaitsWhileItShutsDown(t *testing.T) {
+	f := newFixture(t)
+	f.expect(`{"command":"trap 'sleep 0.6; exit 7' INT; printf 'serving: '; while :; do sleep 0.02; done","tty":true}`, false, "serving: ")
+	f.expect(`{"command":"^C","job":1}`, true, "Exit code 7")
+}
+
 // If the prompt were missed, this would wait out its hour.
 func TestAPromptThatComesBeforeTheWaitEndsIt(t *testing.T) {
 	j := &job{output: newFeed(nil), began: time.Now()}

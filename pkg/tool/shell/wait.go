@@ -61,7 +61,8 @@ func (j *job) await(ctx context.Context, env *tool.Env, w wait) error {
 		case <-look:
 		}
 		silent, line := j.output.silence(cmp.Or(w.since, j.began))
-		atPrompt := w.prompt && strings.TrimSpace(line) != "" || w.surePrompt && promptEnd().MatchString(line)
+		echo := strings.HasSuffix(line, "^C") // the terminal's own, while the program shuts down
+		atPrompt := w.prompt && strings.TrimSpace(line) != "" && !echo || w.surePrompt && promptEnd().MatchString(line)
 		wantsInput := atPrompt && silent >= promptSilence || w.silence && silent >= plainSilence
 		if wantsInput || w.output != nil && j.output.shows(w.output) {
 			return nil
